@@ -1,0 +1,31 @@
+# Finds what the build needs, and names everything that is missing in one message.
+
+set(missing "")
+macro(cudactl_need package debian_name)
+  find_package(${package} QUIET)
+  if(NOT ${package}_FOUND)
+    string(APPEND missing " ${debian_name}")
+  endif()
+endmacro()
+
+cudactl_need(CLI11 libcli11-dev)
+cudactl_need(fmt libfmt-dev)
+cudactl_need(nlohmann_json nlohmann-json3-dev)
+if(missing)
+  message(FATAL_ERROR "Libraries are missing. On Debian or Ubuntu, run scripts/run, or:\n"
+                      "  sudo apt-get install${missing}")
+endif()
+
+find_package(CUDAToolkit 12 QUIET)
+if(NOT CUDAToolkit_FOUND OR NOT CUDAToolkit_NVCC_EXECUTABLE)
+  message(FATAL_ERROR "No CUDA toolkit of version 12 or newer was found. Put nvcc on the PATH, "
+                      "pass -DCUDAToolkit_ROOT=DIR, or run scripts/run, which installs one.")
+endif()
+find_package(Threads REQUIRED)
+
+add_library(cudactl_fmt INTERFACE)
+if(CUDACTL_PORTABLE)
+  target_link_libraries(cudactl_fmt INTERFACE fmt::fmt-header-only)
+else()
+  target_link_libraries(cudactl_fmt INTERFACE fmt::fmt)
+endif()

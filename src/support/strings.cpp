@@ -1,0 +1,132 @@
+#include "support/strings.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <array>
+#include <cctype>
+#include <numeric>
+
+namespace cudactl {
+namespace {
+
+constexpr std::string_view white_space = " \t\r\n\v\f";
+
+std::size_t edit_distance(std::string_view a, std::string_view b) {
+  std::vector<std::size_t> row(b.size() + 1);
+  std::iota(row.begin(), row.end(), 0);
+  for (std::size_t i = 0; i < a.size(); ++i) {
+    std::size_t diagonal = row[0]++;
+    for (std::size_t j = 0; j < b.size(); ++j) {
+      const std::size_t replace = diagonal + (a[i] == b[j] ? 0 : 1);
+      diagonal = row[j + 1];
+      row[j + 1] = std::min({replace, row[j] + 1, diagonal + 1});
+    }
+  }
+  return row.back();
+}
+
+/// Letter case and punctuation are what people most often get wrong, so they cost nothing.
+std::string letters_of(std::string_view text) {
+  std::string letters = lower(text);
+  std::erase_if(letters, [](unsigned char c) { return std::isalnum(c) == 0; });
+  return letters;
+}
+
+}  // namespace
+
+std::vector<std::string> split(std::string_view text, char separator) {
+  std::vector<std::string> pieces;
+  for (;;) {
+    const auto end = text.find(separator);
+    pieces.emplace_back(text.substr(0, end));
+    if (end == std::string_view::npos) return pieces;
+    text.remove_prefix(end + 1);
+  }
+}
+
+std::vector<std::string> words(std::string_view text) {
+  std::vector<std::string> found;
+  for (text = trim(text); !text.empty(); text = trim(text.substr(found.back().size()))) {
+    found.emplace_back(text.substr(0, text.find_first_of(white_space)));
+  }
+  return found;
+}
+
+std::string join(std::span<const std::string> pieces, std::string_view separator) {
+  std::string text;
+  for (const auto& piece : pieces) {
+    if (&piece != pieces.data()) text += separator;
+    text += piece;
+  }
+  return text;
+}
+
+std::string_view trim(std::string_view text) {
+  const auto first = text.find_first_not_of(white_space);
+  if (first == std::string_view::npos) return {};
+  return text.substr(first, text.find_last_not_of(white_space) - first + 1);
+}
+
+std::string lower(std::string_view text) {
+  std::string lowered{text};
+  for (char& c : lowered) c = static_cast<char>(std::tolower(static_cast<unsigned char>(c)));
+  return lowered;
+}
+
+bool contains(std::string_view text, std::string_view part) {
+  return text.find(part) != std::string_view::npos;
+}
+
+std::string replace_all(std::string text, std::string_view from, std::string_view to) {
+  if (from.empty()) return text;
+  for (auto at = text.find(from); at != std::string::npos; at = text.find(from, at + to.size())) {
+    text.replace(at, from.size(), to);
+  }
+  return text;
+}
+
+std::string count_of(std::uint64_t count, std::string_view noun) {
+  return fmt::format("{} {}{}", count, noun, count == 1 ? "" : "s");
+}
+
+std::string human_bytes(std::uint64_t bytes) {
+  if (bytes < 1024) return fmt::format("{} B", bytes);
+  constexpr std::array units{"KiB", "MiB", "GiB", "TiB", "PiB", "EiB"};
+  double amount = static_cast<double>(bytes) / 1024;
+  std::size_t unit = 0;
+  for (; amount >= 1023.95; ++unit) amount /= 1024;
+  return fmt::format("{:.1f} {}", amount, units.at(unit));
+}
+
+std::string shell_quote(std::string_view text) {
+  const auto plain = [](unsigned char c) {
+    return std::isalnum(c) != 0 || contains("%+,-./:=@_", std::string(1, static_cast<char>(c)));
+  };
+  if (!text.empty() && std::ranges::all_of(text, plain)) return std::string{text};
+  return "'" + replace_all(std::string{text}, "'", R"('\'')") + "'";
+}
+
+std::optional<std::string> closest(std::string_view word, std::span<const std::string> candidates) {
+  const std::string typed = letters_of(word.substr(0, 200));
+  std::optional<std::string> best;
+  std::size_t best_cost = std::max<std::size_t>(2, typed.size() / 3) + 1;
+  std::optional<std::string> containing;
+  for (const auto& candidate : candidates) {
+    const std::string letters = letters_of(candidate);
+    const std::size_t cost = edit_distance(typed, letters);
+    if (cost < best_cost && cost < typed.size()) {
+      best_cost = cost;
+      best = candidate;
+    }
+    if (!containing && typed.size() >= 3 && contains(letters, typed)) containing = candidate;
+  }
+  return best && (best_cost <= 1 || !containing) ? best : containing;
+}
+
+std::string did_you_mean(std::string_view word, std::span<const std::string> candidates) {
+  const auto guess = closest(word, candidates);
+  return guess ? fmt::format("; did you mean '{}'?", *guess) : "";
+}
+
+}  // namespace cudactl

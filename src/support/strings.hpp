@@ -1,0 +1,34 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <span>
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace cudactl {
+
+/// Keeps empty pieces, so there is always at least one.
+std::vector<std::string> split(std::string_view text, char separator);
+/// The pieces between runs of white space.
+std::vector<std::string> words(std::string_view text);
+std::string join(std::span<const std::string> pieces, std::string_view separator);
+std::string_view trim(std::string_view text);
+std::string lower(std::string_view text);
+bool contains(std::string_view text, std::string_view part);
+std::string replace_all(std::string text, std::string_view from, std::string_view to);
+
+/// "1 GPU", "2 GPUs".
+std::string count_of(std::uint64_t count, std::string_view noun);
+/// "512 B", "79.2 GiB".
+std::string human_bytes(std::uint64_t bytes);
+/// The text as one word of a shell command; unchanged where it needs no quotes.
+std::string shell_quote(std::string_view text);
+
+/// The candidate that a mistyped word most likely meant, if any is close.
+std::optional<std::string> closest(std::string_view word, std::span<const std::string> candidates);
+/// "; did you mean 'x'?", or nothing if no candidate is close.
+std::string did_you_mean(std::string_view word, std::span<const std::string> candidates);
+
+}  // namespace cudactl
