@@ -1,0 +1,38 @@
+# cudactl_find_codec(NAME HEADER PACKAGE) defines cudactl::NAME, or adds PACKAGE to `missing`.
+# The cache variables CUDACTL_<NAME>_LIBRARY and CUDACTL_<NAME>_INCLUDE override the search.
+function(cudactl_find_codec name header)
+  string(TOUPPER CUDACTL_${name} prefix)
+  if(CUDACTL_PORTABLE)
+    set(CMAKE_FIND_LIBRARY_SUFFIXES .a)
+  endif()
+  find_library(${prefix}_LIBRARY ${name})
+  find_path(${prefix}_INCLUDE ${header})
+  if(${prefix}_LIBRARY AND ${prefix}_INCLUDE)
+    add_library(cudactl::${name} UNKNOWN IMPORTED GLOBAL)
+    set_target_properties(cudactl::${name} PROPERTIES
+                          IMPORTED_LOCATION ${${prefix}_LIBRARY}
+                          INTERFACE_INCLUDE_DIRECTORIES ${${prefix}_INCLUDE})
+  else()
+    set(missing "${missing} ${package}" PARENT_SCOPE)
+  endif()
+endfunction()
+
+set(missing "")
+cudactl_find_codec(z zlib.h zlib1g-dev)
+cudactl_find_codec(zstd zstd.h libzstd-dev)
+cudactl_find_codec(lz4 lz4.h liblz4-dev)
+if(missing)
+  message(FATAL_ERROR "Libraries are missing. On Debian or Ubuntu, run scripts/run, or:\n"
+                      "  sudo apt-get install${missing}")
+endif()
+cudactl_layer(binary cudactl_support cudactl::z cudactl::zstd cudactl::lz4 Threads::Threads)
+
+cudactl_find_codec(minizip minizip/unzip.h libminizip-dev)
+if(TARGET cudactl::minizip)
+  target_link_libraries(cudactl::minizip INTERFACE cudactl::z)
+  target_link_libraries(cudactl_binary PUBLIC cudactl::minizip)
+  target_compile_definitions(cudactl_binary PUBLIC CUDACTL_HAS_MINIZIP)
+else()
+  message(WARNING "minizip is missing, so this build will not read wheels. On Debian or Ubuntu:\n"
+                  "  sudo apt-get install libminizip-dev")
+endif()

@@ -1,0 +1,70 @@
+#include "binary/extract.hpp"
+
+#include "binary/cubin.hpp"
+#include "binary/fatbin.hpp"
+#include "binary/limits.hpp"
+#include "binary/ptx.hpp"
+#include "support/strings.hpp"
+
+namespace cudactl::binary {
+namespace {
+
+/// Shows a copy of a module at its offset in the file, so that errors name that offset.
+class CopyInPlace final : public Source {
+ public:
+  CopyInPlace(std::string_view copy, std::uint64_t offset) : copy_{copy}, offset_{offset} {}
+  std::uint64_t size() const override { return offset_ + copy_.size(); }
+  void read(std::uint64_t offset, std::span<char> out) override {
+    copy_.copy(out.data(), out.size(), offset - offset_);
+  }
+
+ private:
+  std::string_view copy_;
+  std::uint64_t offset_;
+};
+
+}  // namespace
+
+std::string extract_module(Source& source, Format format, const ModulePlace& place) {
+  if (place.size > limits::module_bytes) {
+    throw BadFile{fmt::format("the module at offset {} exceeds the limit of {}", place.offset,
+                              human_bytes(limits::module_bytes))};
+  }
+  if (place.offset + place.size > source.size()) throw BadFile{"shrank after it was inspected"};
+  std::string bytes(place.size, '\0');
+  source.read(place.offset, bytes);
+
+  // The file may have changed since it was inspected, so it is the copy that is checked.
+  CopyInPlace copy{bytes, place.offset};
+  Window window{copy};
+  const Region module = Region{window}.part(place.offset, place.size, "the module");
+  switch (format) {
+    case Format::ptx: read_ptx(module); break;
+    case Format::cubin: read_cubin(module); break;
+    default: check_images(read_fatbin(module, 0));
+  }
+  return bytes;
+}
+
+std::vector<std::string> kernel_names(std::string_view module, Format format, const Image& image) {
+  const auto kernels = image.kind == ImageKind::cubin ? cubin_kernels : ptx_kernels;
+  if (format == Format::ptx || format == Format::cubin) return kernels(module);
+  MemoryRegion memory{module};
+  for (const auto& entry : read_fatbin(memory.all(), 0).entries) {
+    if (entry.image == image && !entry.opaque) return kernels(unpack(entry));
+  }
+  return {};
+}
+
+std::string Extractor::extract(const ModulePlace& place) {
+  const Contents& contents = file_.contents;
+  if (!contents.outside_members.empty()) {
+    FileSource member{contents.outside_members[place.member]};
+    return extract_module(member, contents.format, place);
+  }
+  if (!on_disk_) on_disk_ = std::make_unique<FileSource>(file_.path);
+  if (file_.member && !member_) member_ = open_zip_member(*on_disk_, *file_.member);
+  return extract_module(member_ ? *member_ : *on_disk_, contents.format, place);
+}
+
+}  // namespace cudactl::binary

@@ -1,0 +1,126 @@
+#include "binary/gpus.hpp"
+
+#include <algorithm>
+#include <array>
+
+#include "binary/contents.hpp"
+#include "support/strings.hpp"
+#include "support/usage_error.hpp"
+
+namespace cudactl::binary {
+namespace {
+
+struct Architecture {
+  ComputeCapability capability;
+  std::optional<Version> first_cuda;
+  std::string_view gpus;
+  bool tegra = false;
+};
+
+constexpr auto architectures = std::to_array<Architecture>({
+    {{3, 0}, Version{5, 0}, "k10"},
+    {{3, 2}, Version{6, 0}, "tk1", true},
+    {{3, 5}, Version{5, 0}, "k20 k40"},
+    {{3, 7}, Version{6, 5}, "k80"},
+    {{5, 0}, Version{6, 0}, "m10 gtx750"},
+    {{5, 2}, Version{6, 5}, "m4 m40 m60 gtx950 gtx960 gtx970 gtx980"},
+    {{5, 3}, Version{7, 0}, "tx1 jetsonnano", true},
+    {{6, 0}, Version{8, 0}, "p100 gp100"},
+    {{6, 1}, Version{8, 0}, "p4 p40 titanxp gtx1050 gtx1060 gtx1070 gtx1080"},
+    {{6, 2}, Version{8, 0}, "tx2", true},
+    {{7, 0}, Version{9, 0}, "v100 v100s gv100 titanv"},
+    {{7, 2}, Version{10, 0}, "xavier", true},
+    {{7, 5}, Version{10, 0}, "t4 t4g titanrtx gtx1650 gtx1660 rtx2060 rtx2070 rtx2080"},
+    {{8, 0}, Version{11, 0}, "a30 a100 a800"},
+    {{8, 6},
+     Version{11, 1},
+     "a2 a10 a10g a16 a40 a2000 a4000 a4500 a5000 a6000 rtx3050 rtx3060 rtx3070 rtx3080 rtx3090"},
+    {{8, 7}, Version{11, 4}, "orin", true},
+    {{8, 8}, Version{13, 0}, ""},
+    {{8, 9},
+     Version{11, 8},
+     "l4 l20 l40 l40s rtx2000ada rtx4000ada rtx5000ada rtx6000ada rtx4050 rtx4060 rtx4070 rtx4080 "
+     "rtx4090"},
+    {{9, 0}, Version{11, 8}, "h20 h100 h200 h800 gh200"},
+    {{10, 0}, Version{12, 8}, "b100 b200 gb200"},
+    {{10, 1}, Version{12, 8}, "", true},
+    {{10, 3}, Version{12, 9}, "b300 gb300"},
+    {{10, 7}, std::nullopt, ""},
+    {{11, 0}, Version{13, 0}, "thor", true},
+    {{12, 0}, Version{12, 8}, "rtxpro6000 rtx5050 rtx5060 rtx5070 rtx5080 rtx5090"},
+    {{12, 1}, Version{12, 9}, "gb10 dgxspark"},
+});
+
+/// From this major version on, the table may lack chips that are newer than this program.
+constexpr int first_open_major = 10;
+constexpr int last_plausible_major = 25;
+
+const Architecture* find(ComputeCapability capability) {
+  const auto* const row = std::ranges::find(architectures, capability, &Architecture::capability);
+  return row == architectures.end() ? nullptr : row;
+}
+
+std::optional<ComputeCapability> by_number(std::string text) {
+  for (const std::string_view prefix : {"sm_", "sm", "compute_"}) {
+    if (text.starts_with(prefix)) text.erase(0, prefix.size());
+  }
+  // A GPU has no suffix; "sm_90a" names the same GPU as "sm_90".
+  if (text.ends_with('a') || text.ends_with('f')) text.pop_back();
+  if (text.size() > 2 && text[text.size() - 2] == '.') text.erase(text.size() - 2, 1);
+  const auto arch = Arch::from_text(text);
+  if (!arch) return std::nullopt;
+  const int major = arch->capability.major;
+  const bool future = major >= first_open_major && major <= last_plausible_major;
+  return future || find(arch->capability) ? std::optional{arch->capability} : std::nullopt;
+}
+
+/// Finds a name among the words of "NVIDIA GeForce RTX 4090" or "A100-SXM4-80GB".
+std::optional<ComputeCapability> by_name(std::string text) {
+  std::ranges::replace_if(text, [](char c) { return c == '-' || c == '_'; }, ' ');
+  const auto typed = words(text);
+  for (std::size_t first = 0; first < typed.size(); ++first) {
+    std::string name;
+    for (std::size_t last = first; last < std::min(typed.size(), first + 3); ++last) {
+      name += typed[last];
+      const std::string model = name.ends_with("ti") ? name.substr(0, name.size() - 2) : name;
+      for (const auto& row : architectures) {
+        for (const auto& gpu : words(row.gpus)) {
+          if (gpu == model || gpu == "rtx" + model || "rtx" + gpu == model) return row.capability;
+        }
+      }
+    }
+  }
+  return std::nullopt;
+}
+
+}  // namespace
+
+ComputeCapability parse_arch(std::string_view text) {
+  const std::string typed = lower(trim(text).substr(0, 100));
+  if (const auto capability = by_number(typed)) return *capability;
+  if (const auto capability = by_name(typed)) return *capability;
+  throw UsageError{"'{}' is no known architecture or GPU, such as sm_90, 9.0 or h100{}", text,
+                   did_you_mean(typed, arch_names())};
+}
+
+std::vector<std::string> arch_names() {
+  std::vector<std::string> names;
+  names.reserve(architectures.size());
+  for (const auto& row : architectures) names.push_back(to_string(Arch{row.capability}));
+  for (const auto& row : architectures) {
+    std::ranges::move(words(row.gpus), std::back_inserter(names));
+  }
+  return names;
+}
+
+bool is_tegra(ComputeCapability capability) {
+  const auto* const row = find(capability);
+  return row != nullptr && row->tegra;
+}
+
+std::optional<Version> first_cuda_for(ComputeCapability capability) {
+  const auto* const row = find(capability);
+  return row != nullptr ? row->first_cuda : std::nullopt;
+}
+
+}  // namespace cudactl::binary

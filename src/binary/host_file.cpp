@@ -1,0 +1,118 @@
+#include "binary/host_file.hpp"
+
+#include <algorithm>
+#include <optional>
+
+#include "binary/elf.hpp"
+#include "binary/limits.hpp"
+#include "support/parse.hpp"
+
+namespace cudactl::binary {
+namespace {
+
+/// Like bytes.find(fatbin_magic), several times faster: the inner loop has no branch and a fixed
+/// length, so compilers turn it into vector instructions.
+std::size_t find_magic(std::string_view bytes) {
+  constexpr std::size_t block = 256;
+  constexpr char first = fatbin_magic[1];
+  constexpr char second = fatbin_magic[3];
+  std::size_t at = 0;
+  for (; at + block + fatbin_magic.size() <= bytes.size(); at += block) {
+    const char* const data = bytes.data() + at;
+    unsigned char hits = 0;
+    for (std::size_t i = 0; i < block; ++i) {
+      hits |= static_cast<unsigned char>((data[i + 1] == first) & (data[i + 3] == second));
+    }
+    if (hits == 0) continue;
+    const auto found = bytes.substr(at, block + fatbin_magic.size()).find(fatbin_magic);
+    if (found != std::string_view::npos) return at + found;
+  }
+  return bytes.find(fatbin_magic, at);
+}
+
+std::optional<std::uint64_t> next_magic(const Region& file, std::uint64_t at) {
+  for (;;) {
+    const std::string_view bytes = file.chunk(at, fatbin_magic.size());
+    if (bytes.size() < fatbin_magic.size()) return std::nullopt;
+    if (const auto found = find_magic(bytes); found != std::string_view::npos) return at + found;
+    at += bytes.size() - (fatbin_magic.size() - 1);
+  }
+}
+
+/// The whole file is searched, because libraries such as cuFFT keep their code outside .nv_fatbin.
+/// Returns what was wrong at each place that only began like a fatbin.
+std::vector<Malformed> search(const Region& file, Collector& collector) {
+  std::vector<Malformed> rejected;
+  for (std::uint64_t at = 0; const auto found = next_magic(file, at);) {
+    try {
+      const Fatbin fatbin = read_fatbin(file, *found);
+      collector.add(fatbin, fatbin.has_code ? Role::module : Role::stub);
+      at = *found + fatbin.region.size();
+    } catch (const Malformed& problem) {
+      if (rejected.size() == limits::false_headers_per_file) throw;
+      rejected.push_back(problem);
+      at = std::max(*found + fatbin_magic.size(), problem.offset() - file.start());
+    }
+  }
+  return rejected;
+}
+
+/// 12 for a name such as libcudart.so.12, or auditwheel's libcudart-1a2b3c4d.so.12.4.127.
+int needed_runtime_major(const Region& names) {
+  constexpr std::string_view stem{"\0libcudart", 10};
+  constexpr std::uint64_t step = 1 << 16;
+  constexpr std::uint64_t longest = 64;
+  for (std::uint64_t at = 0; at < names.size(); at += step) {
+    std::string_view text = names.chunk(at, step + longest).substr(0, step + longest);
+    const auto found = text.find(stem);
+    if (found >= step) continue;
+    text.remove_prefix(found + 1);
+    text = text.substr(0, text.find('\0'));
+    const auto version = text.find(".so.");
+    if (version == std::string_view::npos) continue;
+    text.remove_prefix(version + 4);
+    return to_number<int>(text.substr(0, text.find('.'))).value_or(0);
+  }
+  return 0;
+}
+
+void consult_sections(const Region& file, const ElfSections& sections, std::size_t first_module,
+                      std::span<const Malformed> rejected, Collector& collector) {
+  const auto* const fatbins = sections.find(".nv_fatbin");
+  const auto* const relocatables = sections.find("__nv_relfatbin");
+  const auto within = [&](const Elf64_Shdr* section, std::uint64_t offset) {
+    return section != nullptr && offset - file.start() - section->sh_offset < section->sh_size;
+  };
+  // Elsewhere the magic number may be a mere constant, as it is in this program.
+  for (const auto& problem : rejected) {
+    if (within(fatbins, problem.offset()) || within(relocatables, problem.offset())) {
+      throw Malformed{problem};
+    }
+  }
+  for (std::size_t i = first_module; i < collector.places().size(); ++i) {
+    if (within(relocatables, collector.places()[i].offset)) collector.mark_relocatable(i);
+  }
+  const auto* const names = sections.find(".dynstr");
+  if (names != nullptr && names->sh_type == SHT_STRTAB) {
+    collector.set_runtime_major(
+        needed_runtime_major(file.part(names->sh_offset, names->sh_size, "the dynamic strings")));
+  }
+}
+
+}  // namespace
+
+void read_host_file(const Region& file, Collector& collector) {
+  std::optional<Elf64_Ehdr> elf;
+  if (file.chunk(0, EI_NIDENT).starts_with(elf64_magic)) elf = read_elf_header(file);
+
+  // The section table is at the end, so it comes second: a wheel's member is unpacked in order.
+  const std::size_t first_module = collector.places().size();
+  const auto rejected = search(file, collector);
+  const bool found = collector.places().size() > first_module;
+  if (elf && (found || !rejected.empty())) {
+    consult_sections(file, ElfSections{file, *elf}, first_module, rejected, collector);
+  }
+  if (found) collector.date_by(file, first_module);
+}
+
+}  // namespace cudactl::binary

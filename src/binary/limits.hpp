@@ -1,0 +1,26 @@
+#pragma once
+
+#include <cstdint>
+
+// Each is far above anything seen in NVIDIA's libraries or PyTorch. docs/jit.md lists them.
+namespace cudactl::binary::limits {
+
+constexpr std::uint64_t mebibyte = 1 << 20;
+
+constexpr std::uint64_t files = 1'000'000;  ///< In all folders together, or in one wheel.
+constexpr std::uint64_t thin_archive_members = 50'000;
+constexpr std::uint64_t modules_per_file = 1'000'000;
+constexpr std::uint64_t images_per_module = 10'000;
+constexpr std::uint64_t false_headers_per_file = 10'000;
+constexpr std::uint64_t sections = 1'000'000;
+constexpr std::uint64_t string_table_bytes = 64 * mebibyte;
+constexpr std::uint64_t ptx_preamble_bytes = mebibyte;  ///< Comments before .target.
+constexpr std::uint64_t image_bytes = 1024 * mebibyte;
+constexpr std::uint64_t module_bytes = 2048 * mebibyte;
+
+/// The most that a wheel or a fatbin of this size may unpack to.
+constexpr std::uint64_t unpacked_bytes(std::uint64_t packed) {
+  return 256 * mebibyte + 100 * packed;
+}
+
+}  // namespace cudactl::binary::limits

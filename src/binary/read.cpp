@@ -1,0 +1,123 @@
+#include "binary/read.hpp"
+
+#include <set>
+
+#include "binary/archive.hpp"
+#include "binary/collector.hpp"
+#include "binary/cubin.hpp"
+#include "binary/elf.hpp"
+#include "binary/host_file.hpp"
+#include "binary/limits.hpp"
+#include "binary/ptx.hpp"
+#include "support/strings.hpp"
+
+namespace cudactl::binary {
+namespace {
+
+bool is_windows_program(const Region& file) {
+  constexpr std::uint64_t pointer = 0x3c;
+  if (!file.chunk(0, 2).starts_with("MZ") || file.size() < pointer + 4) return false;
+  const auto offset = file.get<std::uint32_t>(pointer, "the PE header's offset");
+  return offset < 4096 && file.chunk(offset, 4).starts_with(std::string_view{"PE\0\0", 4});
+}
+
+Format identify(const Region& file) {
+  const std::string_view start = file.chunk(0, 8);
+  if (start.starts_with(fatbin_magic.substr(0, 4))) return Format::fatbin;
+  if (start.starts_with(archive_magic) || start.starts_with(thin_archive_magic)) {
+    return Format::archive;
+  }
+  if (start.starts_with("PK\3\4") || start.starts_with("PK\5\6")) return Format::wheel;
+  if (start.starts_with(ELFMAG)) {
+    if (file.get<Elf64_Half>(offsetof(Elf64_Ehdr, e_machine), "the ELF header") == EM_CUDA) {
+      return Format::cubin;
+    }
+    const auto type = file.get<Elf64_Half>(offsetof(Elf64_Ehdr, e_type), "the ELF header");
+    return type == ET_REL ? Format::object : Format::program;
+  }
+  if (is_windows_program(file)) return Format::program;
+  return is_ptx(file) ? Format::ptx : Format::other;
+}
+
+Contents read_bare_cubin(const Region& file) {
+  const Cubin cubin = read_cubin(file);
+  return {.format = Format::cubin,
+          .groups = {{.images = {{.kind = ImageKind::cubin, .arch = cubin.arch}},
+                      .role = cubin.relocatable ? Role::relocatable : Role::module}},
+          .places = {{.size = file.size()}},
+          .cuda_major = cubin.cuda_major};
+}
+
+/// Usually one fatbin, but a section dumped by objcopy holds many, with zeros between them.
+void read_bare_fatbins(const Region& file, bool unpack_images, Collector& collector) {
+  std::uint64_t unpacked = 0;
+  for (std::uint64_t at = 0; at < file.size();) {
+    const std::string_view bytes = file.chunk(at);
+    if (bytes.front() == '\0') {
+      at += std::min(bytes.find_first_not_of('\0'), bytes.size());
+      continue;
+    }
+    const Fatbin fatbin = read_fatbin(file, at);
+    at += fatbin.region.size();
+    const bool alone = fatbin.region.size() == file.size();
+    collector.add(fatbin, alone || fatbin.has_code ? Role::module : Role::stub);
+    if (!unpack_images) continue;
+    check_images(fatbin);
+    for (const auto& entry : fatbin.entries) unpacked += entry.unpacked_size;
+    if (const auto most = limits::unpacked_bytes(file.size()); unpacked > most) {
+      throw BadFile{fmt::format("unpacks to more than its limit of {}", human_bytes(most))};
+    }
+  }
+  if (!collector.places().empty()) collector.date_by(file, 0);
+}
+
+void read_thin_archive(const Region& archive, const std::string& path, Collector& collector) {
+  if (path.empty()) throw BadFile{"is a thin archive, whose members lie outside the wheel"};
+  const std::string folder = path.substr(0, path.rfind('/') + 1);
+  std::set<std::string> seen;
+  for (const auto& name : thin_archive_members(archive)) {
+    if (!seen.insert(name).second) continue;
+    const std::string member = name.starts_with('/') ? name : folder + name;
+    try {
+      FileSource source{member};
+      Window window{source};
+      collector.enter_outside_member(member);
+      read_host_file(Region{window}, collector);
+    } catch (const BadFile& problem) {
+      throw BadFile{fmt::format("its member {}: {}", member, problem.what())};
+    }
+  }
+}
+
+Contents read_as(Format format, const Region& file, const std::string& path) {
+  if (format == Format::ptx) return read_ptx(file);
+  if (format == Format::cubin) return read_bare_cubin(file);
+  Collector collector;
+  if (format == Format::fatbin) {
+    // Inside a wheel, unpacking would multiply two compression ratios.
+    read_bare_fatbins(file, !path.empty(), collector);
+  } else if (format != Format::archive) {
+    read_host_file(file, collector);
+  } else if (file.chunk(0, 8).starts_with(thin_archive_magic)) {
+    read_thin_archive(file, path, collector);
+  } else {
+    for_each_member(file, [&](const Region& member) { read_host_file(member, collector); });
+  }
+  return std::move(collector).finish(format);
+}
+
+}  // namespace
+
+Contents read_contents(Source& source, const std::string& path) {
+  Window window{source};
+  const Region file{window};
+  const Format format = identify(file);
+  if (format == Format::other || format == Format::wheel) return {.format = format};
+  Contents contents = read_as(format, file, path);
+  // Reaching the last byte shows that a file did not shrink, and verifies a member's checksum.
+  char last = 0;
+  source.read(source.size() - 1, {&last, 1});
+  return contents;
+}
+
+}  // namespace cudactl::binary

@@ -1,0 +1,47 @@
+#pragma once
+
+#include <cstdint>
+#include <span>
+#include <string>
+#include <string_view>
+
+#include "support/file_descriptor.hpp"
+
+namespace cudactl::binary {
+
+/// Bytes that can be read at any offset, though going backwards may be slow.
+class Source {
+ public:
+  virtual ~Source() = default;
+  virtual std::uint64_t size() const = 0;
+  /// Fills all of `out`, which must end within size(), or throws BadFile.
+  virtual void read(std::uint64_t offset, std::span<char> out) = 0;
+};
+
+/// A regular file. It is read and not mapped, so one that shrinks is an error and not a SIGBUS.
+/// Several threads may read at once.
+class FileSource final : public Source {
+ public:
+  explicit FileSource(const std::string& path);
+  std::uint64_t size() const override { return size_; }
+  void read(std::uint64_t offset, std::span<char> out) override;
+
+ private:
+  FileDescriptor file_;
+  std::uint64_t size_ = 0;
+};
+
+/// Bytes that the caller keeps alive.
+class MemorySource final : public Source {
+ public:
+  explicit MemorySource(std::string_view bytes) : bytes_{bytes} {}
+  std::uint64_t size() const override { return bytes_.size(); }
+  void read(std::uint64_t offset, std::span<char> out) override {
+    bytes_.copy(out.data(), out.size(), offset);
+  }
+
+ private:
+  std::string_view bytes_;
+};
+
+}  // namespace cudactl::binary

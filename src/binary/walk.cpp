@@ -1,0 +1,96 @@
+#include "binary/walk.hpp"
+
+#include <dirent.h>
+#include <sys/stat.h>
+
+#include <algorithm>
+#include <cstdlib>
+#include <deque>
+#include <memory>
+
+#include "binary/bad_file.hpp"
+#include "binary/limits.hpp"
+#include "support/file_descriptor.hpp"
+
+namespace cudactl::binary {
+namespace {
+
+std::string with_slash(std::string path) {
+  if (!path.ends_with('/')) path += '/';
+  return path;
+}
+
+std::string real_folder(const std::string& path) {
+  const std::unique_ptr<char, void (*)(void*)> real{::realpath(path.c_str(), nullptr), std::free};
+  return with_slash(real ? real.get() : path);
+}
+
+/// The paths in a folder, sorted so that the same name wins on every run.
+std::vector<std::string> entries_of(const std::string& folder) {
+  const std::unique_ptr<DIR, int (*)(DIR*)> listing{::opendir(folder.c_str()), ::closedir};
+  if (!listing) throw BadFile{error_text()};
+  std::vector<std::string> paths;
+  while (const dirent* entry = ::readdir(listing.get())) {
+    const std::string_view name = entry->d_name;
+    if (name != "." && name != "..") paths.push_back(with_slash(folder).append(name));
+  }
+  std::ranges::sort(paths);
+  return paths;
+}
+
+class Walk {
+ public:
+  Walk(Walker& walker, const std::string& root) : walker_{walker}, root_{real_folder(root)} {
+    for (auto& path : entries_of(root)) pending_.push_back(std::move(path));
+  }
+
+  std::vector<FoundFile> run() && {
+    for (std::uint64_t steps = 0; !pending_.empty() || !links_.empty(); ++steps) {
+      if (steps == limits::files) {
+        throw BadFile{fmt::format("exceeds the limit of {} files; name a subfolder", steps)};
+      }
+      // Links wait until last, by when their targets have been seen under their real names.
+      const bool is_link = pending_.empty();
+      auto& queue = is_link ? links_ : pending_;
+      const std::string path = std::move(queue.front());
+      queue.pop_front();
+      try {
+        visit(path, is_link);
+      } catch (const BadFile& problem) {
+        found_.push_back({.path = path, .problem = problem.what()});
+      }
+    }
+    std::ranges::sort(found_, {}, &FoundFile::path);
+    return std::move(found_);
+  }
+
+ private:
+  void visit(const std::string& path, bool is_link) {
+    struct stat status{};
+    if ((is_link ? ::stat : ::lstat)(path.c_str(), &status) != 0) {
+      if (errno == ENOENT || errno == ELOOP || errno == ENOTDIR) return;
+      throw BadFile{error_text()};
+    }
+    if (S_ISLNK(status.st_mode)) return links_.push_back(path);
+    const bool folder = S_ISDIR(status.st_mode);
+    if (folder && is_link && root_.starts_with(real_folder(path))) return;
+    if (!folder && !S_ISREG(status.st_mode)) return;
+    if (!walker_.is_new(status.st_dev, status.st_ino)) return;
+    if (!folder) return found_.push_back({path, static_cast<std::uint64_t>(status.st_size)});
+    for (auto& entry : entries_of(path)) pending_.push_back(std::move(entry));
+  }
+
+  Walker& walker_;
+  std::string root_;
+  std::deque<std::string> pending_;
+  std::deque<std::string> links_;
+  std::vector<FoundFile> found_;
+};
+
+}  // namespace
+
+std::vector<FoundFile> Walker::files_under(const std::string& folder) {
+  return Walk{*this, folder}.run();
+}
+
+}  // namespace cudactl::binary
