@@ -1,0 +1,56 @@
+#include "support/json.hpp"
+
+#include "report/render.hpp"
+
+namespace cudactl {
+namespace {
+
+Value to_value(const Finding& finding) {
+  return object({{"id", finding.id},
+                 {"status", name_of(finding.status)},
+                 {"device", finding.device},
+                 {"message", finding.message},
+                 {"evidence", finding.evidence},
+                 {"fix", finding.fix.empty() ? Value() : full_fix(finding)},
+                 {"owner", finding.owner ? name_of(*finding.owner) : Value()}});
+}
+
+void add_record(Value& document, const Record& record) {
+  // With several GPUs a record comes once for each, and the first stands for them.
+  if (record.key.empty() || document[record.key].is_object()) return;
+  Value fields = object();
+  for (const auto& [key, cell] : record.fields) fields.set(key, cell.value);
+  document.set(record.key, std::move(fields));
+}
+
+void add_table(Value& document, const Table& table) {
+  if (table.key.empty()) return;
+  Value::List rows = document[table.key].items();
+  for (const auto& row : table.rows) {
+    Value& fields = rows.emplace_back(object());
+    for (std::size_t i = 0; i < table.columns.size(); ++i) {
+      if (!table.columns[i].key.empty()) fields.set(table.columns[i].key, row.at(i).value);
+    }
+  }
+  document.set(table.key, std::move(rows));
+}
+
+}  // namespace
+
+std::string render_json(const Report& report, const Terminal& /*terminal*/) {
+  Value::List findings;
+  for (const Finding& finding : report.findings) findings.push_back(to_value(finding));
+  Value document = object({{"schemaVersion", schema_version},
+                           {"command", report.command},
+                           {"status", name_of(report.status())},
+                           {"findings", findings}});
+  if (!report.summary.empty()) document.set("summary", report.summary);
+  for (const auto& [key, value] : report.data.members()) document.set(key, value);
+  for (const Section& section : report.sections) {
+    if (const auto* record = std::get_if<Record>(&section)) add_record(document, *record);
+    if (const auto* table = std::get_if<Table>(&section)) add_table(document, *table);
+  }
+  return to_json(document) + '\n';
+}
+
+}  // namespace cudactl

@@ -1,0 +1,51 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "report/finding.hpp"
+#include "report/section.hpp"
+#include "support/value.hpp"
+
+namespace cudactl {
+
+/// Raised only when a reader of the previous version could misread the JSON.
+inline constexpr int schema_version = 1;
+
+/// A gauge, named by Prometheus's conventions: snake case, in base units, without "cudactl_".
+struct Metric {
+  std::string name;
+  std::string help;
+  std::vector<std::pair<std::string, std::string>> labels;
+  double value = 0;
+};
+
+/// All that a command found. Every format, and the exit status, derive from it.
+struct Report {
+  std::string command;
+  std::vector<Section> sections;
+  /// The first that failed is the root cause.
+  std::vector<Finding> findings;
+  /// The closing sentence, if there is one.
+  std::string summary;
+  /// Further top-level JSON keys, for what is too deeply nested to be a section.
+  Value data;
+  /// The report as flat rows, for CSV. Without it, the findings are the rows.
+  std::optional<Table> rows;
+  std::vector<Metric> metrics;
+  /// The findings are not the answer but what got in its way, so in text they go to stderr.
+  bool findings_are_errors = false;
+  /// A warning fails.
+  bool strict = false;
+
+  void add(Finding finding) { findings.push_back(std::move(finding)); }
+  void add(Section section) { sections.push_back(std::move(section)); }
+
+  std::size_t count(Status status) const;
+  Status status() const;
+  ExitStatus exit_status() const;
+};
+
+}  // namespace cudactl

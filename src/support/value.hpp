@@ -1,0 +1,92 @@
+#pragma once
+
+#include <concepts>
+#include <cstdint>
+#include <initializer_list>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <tuple>
+#include <utility>
+#include <variant>
+#include <vector>
+
+namespace cudactl {
+
+/// A tree of plain values with JSON's shape. Objects keep their keys in order.
+///
+/// Reading is forgiving: a missing key, or a key of something that is no object, reads as null.
+class Value {
+ public:
+  using List = std::vector<Value>;
+  using Member = std::pair<std::string, Value>;
+  using Object = std::vector<Member>;
+
+  // Defined apart, to spare every user the compilation of a recursive variant.
+  Value() noexcept;
+  Value(const Value& other);
+  Value(Value&& other) noexcept;
+  Value& operator=(const Value& other);
+  Value& operator=(Value&& other) noexcept;
+  ~Value();
+
+  Value(std::nullptr_t) noexcept : Value{} {}
+  Value(std::same_as<bool> auto flag) : data_{flag} {}
+  template <std::integral T>
+    requires(!std::same_as<T, bool>)
+  Value(T number) {
+    if (std::in_range<std::int64_t>(number)) {
+      data_ = static_cast<std::int64_t>(number);
+    } else {
+      data_ = static_cast<std::uint64_t>(number);
+    }
+  }
+  Value(double number);
+  Value(std::string text);
+  Value(std::string_view text);
+  Value(const char* text);
+  Value(List items);
+  Value(Object members);
+  template <typename T>
+  Value(const std::optional<T>& maybe) : Value(maybe ? Value(*maybe) : Value()) {}
+  template <typename T>
+  Value(const std::vector<T>& items) : Value(List(items.begin(), items.end())) {}
+
+  bool is_null() const { return data_.index() == 0; }
+  bool is_list() const { return std::holds_alternative<List>(data_); }
+  bool is_object() const { return std::holds_alternative<Object>(data_); }
+  std::optional<bool> flag() const;
+  /// A number with no fraction counts, however it was written.
+  std::optional<std::int64_t> integer() const;
+  std::optional<double> number() const;
+  std::optional<std::string> string() const;
+  /// Empty unless it is a list; an object.
+  const List& items() const;
+  const Object& members() const;
+
+  bool has(std::string_view key) const;
+  const Value& operator[](std::string_view key) const;
+  /// Replaces or appends a member. Null becomes an object.
+  void set(std::string_view key, Value value);
+  /// Null becomes a list.
+  void push(Value item);
+
+  /// For people: bare strings, "null", `[1, 2]`, `{key=value, key=value}`.
+  std::string text() const;
+
+  template <typename Visitor>
+  decltype(auto) visit(Visitor&& visitor) const {
+    return std::visit(std::forward<Visitor>(visitor), data_);
+  }
+  static auto members_of(auto& self) { return std::tie(self.data_); }
+  bool operator==(const Value& other) const;
+
+ private:
+  std::variant<std::monostate, bool, std::int64_t, std::uint64_t, double, std::string, List, Object>
+      data_;
+};
+
+/// `object({{"name", name}, {"count", 3}})`.
+Value object(std::initializer_list<Value::Member> members = {});
+
+}  // namespace cudactl
