@@ -1,0 +1,150 @@
+#include "worker/supervisor.hpp"
+
+#include <poll.h>
+
+#include <algorithm>
+#include <array>
+
+#include "support/usage_error.hpp"
+
+namespace cudactl::worker {
+namespace {
+
+using Clock = std::chrono::steady_clock;
+using namespace std::chrono_literals;
+
+constexpr auto tick = 20ms;
+constexpr auto patience_after_kill = 200ms;
+constexpr Seconds patience_for_exit = 10s;
+/// The work between two driver calls is ours, and a short --timeout is not meant for it.
+constexpr Seconds patience_between_calls = 30s;
+
+/// Follows one worker until it finishes, hangs or crashes.
+class Watch {
+ public:
+  Watch(Process& process, Seconds timeout) : process_{&process}, timeout_{timeout} {}
+
+  /// -1 once there is nothing more to wait for.
+  int pipe() const { return process_->pipe(); }
+  Outcome take_outcome() { return std::move(outcome_); }
+
+  void receive(Progress& progress) {
+    std::array<char, 1 << 16> buffer;
+    const ssize_t length = ::read(pipe(), buffer.data(), buffer.size());
+    if (length < 0 && errno == EINTR) return;
+    if (length <= 0) {
+      process_->reap(Clock::now() + patience_after_kill);
+      give_up(Death::Kind::crashed,
+              fmt::format("the driver crashed {} {} with {}", in_call() ? "in" : "after", call(),
+                          process_->cause_of_death()));
+      return;
+    }
+    unread_.append(buffer.data(), length);
+    while (auto message = next_message()) deliver(std::move(*message), progress);
+  }
+
+  void let_pass(Seconds elapsed) {
+    if (pipe() < 0) return;
+    const std::uint64_t beats = process_->pulse().beats.load(std::memory_order_acquire);
+    stalled_ = std::exchange(beats_, beats) == beats ? stalled_ + elapsed : 0s;
+    const Seconds limit = in_call() ? timeout_ : std::max(timeout_, patience_between_calls);
+    if (stalled_ < limit) return;
+    give_up(Death::Kind::hung,
+            in_call() ? fmt::format("{} did not return within {:g} s", call(), limit.count())
+                      : fmt::format("nothing happened for {:g} s after {}", limit.count(), call()));
+  }
+
+ private:
+  bool in_call() const { return process_->pulse().beats.load() % 2 == 1; }
+
+  std::string call() const {
+    const char* name = process_->pulse().call.load();
+    return name != nullptr ? name : "start-up";
+  }
+
+  void give_up(Death::Kind kind, std::string description) {
+    outcome_.death = Death{kind, call(), std::move(description)};
+    process_->kill();
+    process_->close_pipe();
+  }
+
+  std::optional<Message> next_message() {
+    std::string_view rest = unread_;
+    if (rest.size() < sizeof(Envelope)) return std::nullopt;
+    const auto envelope = wire::take<Envelope>(rest);
+    if (rest.size() < envelope.size) return std::nullopt;
+    Message message{envelope.type, std::string{rest.substr(0, envelope.size)}};
+    unread_.erase(0, sizeof envelope + envelope.size);
+    return message;
+  }
+
+  void deliver(Message message, Progress& progress) {
+    if (const auto line = message.as<ProgressLine>()) {
+      progress.show(line->text);
+    } else if (const auto end = message.as<Finished>()) {
+      process_->close_pipe();
+      if (end->how == Finished::How::usage_error) throw UsageError{"{}", end->what};
+      if (end->how == Finished::How::internal_error) throw std::runtime_error{end->what};
+    } else {
+      outcome_.messages.push_back(std::move(message));
+    }
+  }
+
+  Process* process_;
+  Seconds timeout_;
+  Outcome outcome_;
+  std::string unread_;
+  std::uint64_t beats_ = 0;
+  Seconds stalled_{};
+};
+
+void watch_all(std::span<Watch> watches, Progress& progress) {
+  std::vector<pollfd> pipes(watches.size());
+  auto then = Clock::now();
+  while (std::ranges::any_of(watches, [](const Watch& watch) { return watch.pipe() >= 0; })) {
+    for (std::size_t i = 0; i < pipes.size(); ++i) pipes[i] = {watches[i].pipe(), POLLIN};
+    ::poll(pipes.data(), pipes.size(), tick.count());
+    const auto now = Clock::now();
+    // A long gap means that we were stopped, as by Ctrl-Z, and the workers with us.
+    const Seconds elapsed = std::min<Seconds>(now - std::exchange(then, now), 10 * tick);
+    for (std::size_t i = 0; i < pipes.size(); ++i) {
+      if (pipes[i].revents != 0) watches[i].receive(progress);
+      watches[i].let_pass(elapsed);
+    }
+  }
+}
+
+}  // namespace
+
+Supervisor::~Supervisor() {
+  // Only a worker that has exited has given up its context, which the next program may need.
+  const Seconds patience = any_hung_ ? patience_after_kill : std::min(timeout_, patience_for_exit);
+  auto deadline = Clock::now() + std::chrono::duration_cast<Clock::duration>(patience);
+  for (Process& process : processes_) {
+    const bool abandoned = process.pipe() >= 0;
+    if (abandoned || !process.reap(deadline)) process.kill();
+  }
+  deadline = Clock::now() + patience_after_kill;
+  for (Process& process : processes_) process.reap(deadline);
+}
+
+Outcome Supervisor::run(const Job& job, std::optional<Seconds> shorter_timeout) {
+  return std::move(run_all({&job, 1}, shorter_timeout).front());
+}
+
+std::vector<Outcome> Supervisor::run_all(std::span<const Job> jobs,
+                                         std::optional<Seconds> shorter_timeout) {
+  const Seconds timeout = std::min(timeout_, shorter_timeout.value_or(timeout_));
+  std::vector<Watch> watches;
+  for (const Job& job : jobs) watches.emplace_back(processes_.emplace_back(job), timeout);
+  watch_all(watches, *progress_);
+
+  std::vector<Outcome> outcomes;
+  for (Watch& watch : watches) {
+    const auto& death = outcomes.emplace_back(watch.take_outcome()).death;
+    any_hung_ |= death && death->kind == Death::Kind::hung;
+  }
+  return outcomes;
+}
+
+}  // namespace cudactl::worker
