@@ -1,0 +1,19 @@
+#pragma once
+
+#include <cstddef>
+#include <span>
+
+#include "cudactl/module.hpp"
+
+namespace cudactl::kernels {
+
+/// The kernels of src/kernels/NAME.cu. The build defines it as `NAME_image`.
+struct Image {
+  std::span<const unsigned char> fatbin;  ///< A cubin for each GPU that the toolkit knows; no PTX.
+  std::span<const unsigned char> ptx;     ///< PTX 6.0 for sm_50, ending in a NUL.
+};
+
+/// Loads the cubin where this GPU and driver can use one, and otherwise compiles the PTX.
+Module load(const Context& context, const Image& image);
+
+}  // namespace cudactl::kernels
