@@ -1,0 +1,33 @@
+#include "cli/console.hpp"
+
+#include <sys/ioctl.h>
+
+#include "support/file_descriptor.hpp"
+#include "support/files.hpp"
+#include "support/unicode.hpp"
+#include "support/usage_error.hpp"
+#include "support/wrap.hpp"
+
+namespace cudactl::cli {
+
+Terminal terminal_of(int fd, ColorMode mode) {
+  Terminal terminal{.color = mode == ColorMode::always};
+  if (::isatty(fd) == 0 || variable("TERM") == "dumb") return terminal;
+  if (mode == ColorMode::automatic) terminal.color = variable("NO_COLOR").value_or("").empty();
+  winsize size{};
+  terminal.width = ::ioctl(fd, TIOCGWINSZ, &size) == 0 && size.ws_col > 0 ? size.ws_col : 80;
+  return terminal;
+}
+
+void print(std::string_view text) {
+  if (!write_all(STDOUT_FILENO, text) && errno != EPIPE) {
+    throw UsageError{"cannot write to standard output: {}", error_text()};
+  }
+}
+
+void complain(std::string_view message) {
+  const std::string line = "cudactl: " + printable(message);
+  write_all(STDERR_FILENO, wrap(line, terminal_of(STDERR_FILENO).width, 0, 2) + '\n');
+}
+
+}  // namespace cudactl::cli

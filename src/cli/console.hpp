@@ -1,0 +1,20 @@
+#pragma once
+
+#include <string_view>
+
+#include "report/render.hpp"
+
+namespace cudactl::cli {
+
+enum class ColorMode { automatic, always, never };
+
+/// What a file descriptor can show. -1 is a file.
+Terminal terminal_of(int fd, ColorMode mode = ColorMode::automatic);
+
+/// Throws UsageError if it cannot be written. A reader that has left, as `head` does, is no error.
+void print(std::string_view text);
+
+/// "cudactl: MESSAGE" on stderr.
+void complain(std::string_view message);
+
+}  // namespace cudactl::cli

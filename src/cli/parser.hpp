@@ -1,0 +1,15 @@
+#pragma once
+
+#include "commands/command.hpp"
+
+namespace cudactl::cli {
+
+struct CommandLine {
+  const Command* command = nullptr;  ///< Null if none was named.
+  Arguments arguments;               ///< The global options, and the command's own.
+};
+
+/// Throws UsageError, with a guess at what was meant where there is one.
+CommandLine parse(int argc, const char* const* argv);
+
+}  // namespace cudactl::cli

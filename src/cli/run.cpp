@@ -1,0 +1,86 @@
+#include "cli/run.hpp"
+
+#include <algorithm>
+
+#include "cli/console.hpp"
+#include "cli/global_options.hpp"
+#include "commands/explain.hpp"
+#include "report/output_file.hpp"
+#include "support/parse.hpp"
+#include "support/strings.hpp"
+
+namespace cudactl::cli {
+namespace {
+
+const FormatInfo& choose_format(const Command& command, const Arguments& arguments) {
+  const std::string name =
+      lower(arguments.text("--format").value_or(arguments.has("--json") ? "json" : "text"));
+  if (arguments.has("--json") && name != "json") {
+    throw UsageError{"--json and --format {} cannot be used together", name};
+  }
+  for (const Format format : command.formats) {
+    if (info(format).name == name) return info(format);
+  }
+  throw UsageError{"--format: {} has no format '{}'. Choose from: {}", command.name, name,
+                   join(format_names(command), ", ")};
+}
+
+ColorMode parse_color(std::string_view text) {
+  if (text == "auto") return ColorMode::automatic;
+  if (text == "always") return ColorMode::always;
+  if (text == "never") return ColorMode::never;
+  reject_choice(text, {"auto", "always", "never"});
+}
+
+worker::Seconds parse_timeout(std::string_view text) {
+  if (text.ends_with('s')) text.remove_suffix(1);
+  return worker::Seconds{parse_real(text, 0.001, 86400)};
+}
+
+Report gather(const Command& command, const Invocation& invocation) {
+  try {
+    return command.run(invocation);
+  } catch (const worker::Refused& refusal) {
+    return {.findings{explain(refusal)}, .findings_are_errors = true};
+  }
+}
+
+void deliver(Report report, const FormatInfo& format, const std::optional<OutputFile>& file,
+             ColorMode color) {
+  // Trouble must reach the person, even where the report goes to a file or has no place for it.
+  std::vector<Finding> trouble;
+  if (file || !format.shows_findings(report)) {
+    std::ranges::copy_if(report.findings, std::back_inserter(trouble), [&](const Finding& finding) {
+      return report.findings_are_errors || finding.status >= Status::warn;
+    });
+  }
+  if (file) {
+    report.findings_are_errors = false;
+    file->replace(format.render(report, terminal_of(-1, color)));
+  } else {
+    print(format.render(report, terminal_of(STDOUT_FILENO, color)));
+  }
+  write_all(STDERR_FILENO, render_findings(trouble, terminal_of(STDERR_FILENO, color)));
+}
+
+}  // namespace
+
+ExitStatus run(const Command& command, const Arguments& arguments) {
+  const FormatInfo& format = choose_format(command, arguments);
+  const auto color = arguments.parsed("--color", parse_color).value_or(ColorMode::automatic);
+  const auto timeout = arguments.parsed("--timeout", parse_timeout).value_or(worker::Seconds{30});
+  std::optional<OutputFile> file;
+  if (const auto path = arguments.text("--output"); path && *path != "-") file.emplace(*path);
+
+  Progress progress{terminal_of(STDERR_FILENO).width};
+  worker::Supervisor workers{timeout, progress};
+  Report report = gather(command, {arguments, Selection{arguments.list("--device")},
+                                   format.exhaustive, workers, progress});
+  progress.clear();
+  report.command = command.name;
+  const ExitStatus status = report.exit_status();
+  deliver(std::move(report), format, file, color);
+  return status;
+}
+
+}  // namespace cudactl::cli

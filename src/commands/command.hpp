@@ -1,0 +1,63 @@
+#pragma once
+
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "commands/arguments.hpp"
+#include "commands/selection.hpp"
+#include "report/render.hpp"
+#include "worker/supervisor.hpp"
+
+namespace cudactl {
+
+/// All that a command is given.
+struct Invocation {
+  const Arguments& arguments;
+  Selection devices;
+  /// The output will hold all that the command can know, so gather it all.
+  bool exhaustive;
+  worker::Supervisor& workers;
+  Progress& progress;
+};
+
+using Choices = std::vector<std::string> (*)();
+
+/// One row feeds the parser, the help, the man page, the reference and the completions.
+struct Option {
+  std::string_view name;  ///< "--list".
+  char letter = 0;
+  /// The value's placeholder; empty for a flag. One with FILE or PATH in it completes file names,
+  /// and one with LIST in it completes after commas.
+  std::string_view value;
+  std::string_view help;  ///< Empty hides the option, for one that only cudactl itself passes.
+  Choices choices = nullptr;
+  std::vector<std::string_view> excludes;
+};
+
+struct Operands {
+  std::string_view placeholder;  ///< "[PATH...]"; empty if the command takes none.
+  std::string_view help;
+  Choices choices = nullptr;
+};
+
+struct Example {
+  std::string_view purpose;
+  std::string_view line;
+};
+
+struct Command {
+  std::string_view name;
+  std::string_view summary;  ///< One line of at most 64 characters.
+  std::string_view description;
+  Operands operands;
+  std::vector<Option> options;
+  std::vector<Format> formats;
+  std::vector<Example> examples;
+  Report (*run)(const Invocation&);
+};
+
+/// In the order that the help lists them.
+const std::vector<Command>& commands();
+
+}  // namespace cudactl

@@ -1,0 +1,73 @@
+#include "commands/cuda_job.hpp"
+
+#include <cstdlib>
+
+namespace cudactl {
+namespace {
+
+using diagnosis::Failure;
+
+struct Opened {
+  std::string library;
+  static auto members_of(auto& self) { return std::tie(self.library); }
+};
+
+struct Supports {
+  Version cuda;
+};
+
+struct Started {};
+
+void start(const Driver& driver, worker::Channel& channel) {
+  channel.send(Opened{driver.library()});
+  try {
+    channel.send(Supports{Version::from_cuda(driver.cuda_version())});
+  } catch (const Error&) {
+    driver.init();  // Its error is the one that people know and search for.
+    throw;
+  }
+  driver.init();
+  if (driver.device_count() == 0) {
+    throw Error{CUDA_ERROR_NO_DEVICE, "cuDeviceGetCount", "cuDeviceGetCount found no GPU"};
+  }
+  channel.send(Started{});
+}
+
+}  // namespace
+
+worker::Job cuda_job(std::function<void(const Driver&, worker::Channel&)> work,
+                     Environment environment) {
+  return [work = std::move(work), environment = std::move(environment)](worker::Channel& channel) {
+    for (const auto& [name, value] : environment) ::setenv(name.c_str(), value.c_str(), 1);
+    try {
+      const Driver driver{&channel};
+      start(driver, channel);
+      work(driver, channel);
+    } catch (const LoadError& error) {
+      channel.send(Failure{Failure::Kind::not_loaded, "dlopen", 0, error.what()});
+    } catch (const Error& error) {
+      channel.send(Failure{Failure::Kind::error, error.call(), error.code(), error.what()});
+    }
+  };
+}
+
+diagnosis::Attempt attempt_of(const worker::Outcome& outcome) {
+  diagnosis::Attempt attempt{.started = outcome.last<Started>().has_value(),
+                             .failure = outcome.last<Failure>()};
+  if (const auto opened = outcome.last<Opened>()) attempt.library = opened->library;
+  if (const auto supports = outcome.last<Supports>()) attempt.cuda_version = supports->cuda;
+  if (const auto working_on = outcome.last<WorkingOn>()) attempt.device = working_on->ordinal;
+  if (outcome.death) attempt.failure = diagnosis::failure_of(*outcome.death);
+  return attempt;
+}
+
+std::vector<GpuId> enumerate_gpus(const Driver& driver) {
+  std::vector<GpuId> gpus;
+  for (int ordinal = 0, count = driver.device_count(); ordinal < count; ++ordinal) {
+    const Device device{driver, ordinal};
+    gpus.push_back({ordinal, device.uuid(), device.pci_bus_id()});
+  }
+  return gpus;
+}
+
+}  // namespace cudactl

@@ -1,0 +1,62 @@
+#include "commands/gpu_session.hpp"
+
+#include "commands/explain.hpp"
+
+namespace cudactl {
+
+void Reporter::add(Finding finding) const {
+  if (!finding.device) finding.device = device_;
+  channel_->send(finding);
+}
+
+void Reporter::add(const Section& section) const { channel_->send(section); }
+
+void collect(const worker::Outcome& outcome, Report& report) {
+  for (Section& section : outcome.all<Section>()) report.add(std::move(section));
+  for (Finding& finding : outcome.all<Finding>()) report.add(std::move(finding));
+}
+
+worker::Job probe_job(const Invocation& invocation, Probe probe, const SessionOptions& options) {
+  const auto each_gpu = [selection = invocation.devices, fallback = options.devices,
+                         probe = std::move(probe)](const Driver& driver, worker::Channel& channel) {
+    for (const std::size_t picked : selection.pick(enumerate_gpus(driver), fallback)) {
+      const int ordinal = static_cast<int>(picked);
+      channel.send(WorkingOn{ordinal});
+      probe(Context{Device{driver, ordinal}}, Reporter{channel, ordinal});
+    }
+  };
+  return cuda_job(each_gpu, options.environment);
+}
+
+void report_failure(const Invocation& invocation, const worker::Outcome& outcome, Report& report,
+                    const SessionOptions& options) {
+  const diagnosis::Attempt attempt = attempt_of(outcome);
+  if (!attempt.failure) return;
+  Finding cause = explain(invocation, attempt);
+  const bool optional = !options.skip_id.empty() && !invocation.devices.given();
+  if (optional && !attempt.started && cause.exit == ExitStatus::cuda_unusable) {
+    report.add(skip(options.skip_id, "not tried on a GPU: {} ({})", cause.message, cause.id));
+    return;
+  }
+  if (report.findings.empty()) report.findings_are_errors = true;
+  report.add(std::move(cause));
+}
+
+worker::Outcome probe_gpus(const Invocation& invocation, Report& report, Probe probe,
+                           const SessionOptions& options) {
+  worker::Outcome outcome =
+      invocation.workers.run(probe_job(invocation, std::move(probe), options));
+  collect(outcome, report);
+  report_failure(invocation, outcome, report, options);
+  return outcome;
+}
+
+Record to_record(std::string key, const Structure& structure, const Value& values) {
+  Record record{std::move(key), structure.type_name, structure.heading};
+  for (const auto& [name, text] : structure.fields) {
+    record.fields.emplace_back(name, Cell{values.has(name) ? values[name] : Value(text), text});
+  }
+  return record;
+}
+
+}  // namespace cudactl

@@ -1,0 +1,58 @@
+#pragma once
+
+#include <functional>
+
+#include "commands/command.hpp"
+#include "commands/cuda_job.hpp"
+#include "cudactl/context.hpp"
+#include "cudactl/structure.hpp"
+
+namespace cudactl {
+
+/// In a worker: adds to the main process's report at once, so that a later hang loses nothing.
+class Reporter {
+ public:
+  Reporter(worker::Channel& channel, std::optional<int> device)
+      : channel_{&channel}, device_{device} {}
+
+  /// A finding without a device gets this reporter's.
+  void add(Finding finding) const;
+  void add(const Section& section) const;
+  /// For progress, and for messages of the command's own types.
+  worker::Channel& channel() const { return *channel_; }
+
+ private:
+  worker::Channel* channel_;
+  std::optional<int> device_;
+};
+
+/// Adds to a report what Reporters sent.
+void collect(const worker::Outcome& outcome, Report& report);
+
+using Probe = std::function<void(const Context&, const Reporter&)>;
+
+struct SessionOptions {
+  Selection::Default devices = Selection::Default::first;
+  Environment environment;
+  /// The command has an answer without a GPU. If CUDA merely cannot start and --device was not
+  /// given, the report gets a `skip` of this id, with the cause, in place of a failure.
+  std::string skip_id;
+};
+
+/// A job that calls `probe` with a context on each selected GPU in turn.
+worker::Job probe_job(const Invocation& invocation, Probe probe,
+                      const SessionOptions& options = {});
+
+/// Adds the root cause to the report if such a job failed.
+void report_failure(const Invocation& invocation, const worker::Outcome& outcome, Report& report,
+                    const SessionOptions& options = {});
+
+/// All three steps: runs probe_job(), collects, and reports any failure.
+worker::Outcome probe_gpus(const Invocation& invocation, Report& report, Probe probe,
+                           const SessionOptions& options = {});
+
+/// A wrapper's block as a section, with `values[key]` as each field's value in JSON. A field that
+/// `values` lacks is its text.
+Record to_record(std::string key, const Structure& structure, const Value& values = {});
+
+}  // namespace cudactl
