@@ -1,0 +1,119 @@
+// The table of entry points, the faults that any call can have, and the count of live handles.
+
+#include <map>
+#include <set>
+
+#include "fake.hpp"
+
+namespace fake {
+namespace {
+
+std::map<std::pair<std::string, int>, void*>& calls() {
+  static std::map<std::pair<std::string, int>, void*> table;
+  return table;
+}
+
+std::set<const void*>& handles() {
+  static std::set<const void*> live;
+  return live;
+}
+
+/// Nothing can be done about the failure of these, so a sweep of failures passes them by.
+bool is_release(std::string_view name) {
+  for (const auto* word : {"Destroy", "Free", "Release", "Unload", "PopCurrent", "GetError"}) {
+    if (name.find(word) != std::string_view::npos) return true;
+  }
+  return false;
+}
+
+struct ErrorText {
+  const char* name;
+  const char* meaning;
+};
+
+const ErrorText& text_of(CUresult code) {
+  static const std::map<int, ErrorText> texts{
+      {0, {"CUDA_SUCCESS", "no error"}},
+      {1, {"CUDA_ERROR_INVALID_VALUE", "invalid argument"}},
+      {2, {"CUDA_ERROR_OUT_OF_MEMORY", "out of memory"}},
+      {3, {"CUDA_ERROR_NOT_INITIALIZED", "initialization error"}},
+      {46, {"CUDA_ERROR_DEVICE_UNAVAILABLE", "the device is busy or unavailable"}},
+      {100, {"CUDA_ERROR_NO_DEVICE", "no CUDA-capable device is detected"}},
+      {101, {"CUDA_ERROR_INVALID_DEVICE", "invalid device ordinal"}},
+      {200, {"CUDA_ERROR_INVALID_IMAGE", "device kernel image is invalid"}},
+      {201, {"CUDA_ERROR_INVALID_CONTEXT", "invalid device context"}},
+      {209, {"CUDA_ERROR_NO_BINARY_FOR_GPU", "no kernel image is available"}},
+      {214, {"CUDA_ERROR_ECC_UNCORRECTABLE", "uncorrectable ECC error encountered"}},
+      {218, {"CUDA_ERROR_INVALID_PTX", "a PTX JIT compilation failed"}},
+      {221, {"CUDA_ERROR_JIT_COMPILER_NOT_FOUND", "PTX JIT compiler library not found"}},
+      {222, {"CUDA_ERROR_UNSUPPORTED_PTX_VERSION", "the PTX is from an unsupported toolchain"}},
+      {223, {"CUDA_ERROR_JIT_COMPILATION_DISABLED", "PTX JIT compilation was disabled"}},
+      {304, {"CUDA_ERROR_OPERATING_SYSTEM", "OS call failed"}},
+      {400, {"CUDA_ERROR_INVALID_HANDLE", "invalid resource handle"}},
+      {500, {"CUDA_ERROR_NOT_FOUND", "named symbol not found"}},
+      {600, {"CUDA_ERROR_NOT_READY", "device not ready"}},
+      {801, {"CUDA_ERROR_NOT_SUPPORTED", "operation not supported"}},
+      {802, {"CUDA_ERROR_SYSTEM_NOT_READY", "system not yet initialized"}},
+      {803, {"CUDA_ERROR_SYSTEM_DRIVER_MISMATCH", "unsupported driver combination"}},
+      {999, {"CUDA_ERROR_UNKNOWN", "unknown error"}},
+  };
+  require(texts.contains(code));
+  return texts.at(code);
+}
+
+}  // namespace
+
+bool add_call(const char* name, int abi, void* function) {
+  return calls().emplace(std::pair{name, abi}, function).second;
+}
+
+void enter(const std::string& name) {
+  const CUctx_st* context = context_on_top();
+  if (const auto code = machine().fault(name, context != nullptr ? context->gpu : nullptr)) {
+    throw Refusal{static_cast<CUresult>(*code)};
+  }
+  static const auto nth = machine().number("fail-nth", 0);
+  if (!is_release(name) && ++ledger().calls == nth) {
+    ++ledger().nth_failed;
+    note("failed " + name);
+    throw Refusal{CUDA_ERROR_UNKNOWN};
+  }
+  advance();
+}
+
+void adopt(const void* handle) {
+  handles().insert(handle);
+  ++ledger().live_handles;
+}
+
+void expect_live(const void* handle) {
+  require(handles().contains(handle), CUDA_ERROR_INVALID_HANDLE);
+}
+
+void retire(const void* handle) {
+  expect_live(handle);
+  handles().erase(handle);
+  --ledger().live_handles;
+}
+
+}  // namespace fake
+
+FAKE_CALL(cuGetErrorName, 6000, CUresult code, const char** text) {
+  *text = fake::text_of(code).name;
+}
+
+FAKE_CALL(cuGetErrorString, 6000, CUresult code, const char** text) {
+  *text = fake::text_of(code).meaning;
+}
+
+FAKE_CALL(cuDriverGetVersion, 2020, int* version) { *version = fake::machine().cuda_version; }
+
+// Like the real one, it succeeds with a null pointer for what it does not have.
+extern "C" [[gnu::visibility("default")]] CUresult cuGetProcAddress_v2(
+    const char* symbol, void** function, int abi, cuuint64_t /*flags*/,
+    CUdriverProcAddressQueryResult* /*status*/) {
+  const auto found = fake::calls().find({symbol, abi});
+  const bool known = found != fake::calls().end() && abi <= fake::machine().cuda_version;
+  *function = known ? found->second : nullptr;
+  return CUDA_SUCCESS;
+}

@@ -1,0 +1,90 @@
+#include <algorithm>
+#include <map>
+
+#include "fake.hpp"
+
+namespace fake {
+namespace {
+
+std::vector<CUcontext>& stack() {
+  static std::vector<CUcontext> contexts;
+  return contexts;
+}
+
+CUctx_st& primary_of(CUdevice device) {
+  static std::map<CUdevice, CUctx_st> primaries;
+  CUctx_st& context = primaries[device];
+  if (context.gpu == nullptr) {
+    context.gpu = &gpu_of(device);
+    context.legacy = make_stream(&context, 0, 0);
+    context.per_thread = make_stream(&context, 0, 0);
+  }
+  return context;
+}
+
+}  // namespace
+
+CUcontext context_on_top() { return stack().empty() ? nullptr : stack().back(); }
+
+CUctx_st& current_context() {
+  require(!stack().empty() && stack().back()->retained > 0, CUDA_ERROR_INVALID_CONTEXT);
+  return *stack().back();
+}
+
+}  // namespace fake
+
+using namespace fake;
+
+FAKE_CALL(cuDevicePrimaryCtxRetain, 7000, CUcontext* context, CUdevice device) {
+  const Gpu& gpu = gpu_of(device);
+  if (const auto code = machine().fault("cuDevicePrimaryCtxRetain", &gpu)) {
+    throw Refusal{CUresult(*code)};
+  }
+  const int mode = gpu.attributes.at(CU_DEVICE_ATTRIBUTE_COMPUTE_MODE);
+  const bool taken =
+      mode == CU_COMPUTEMODE_EXCLUSIVE_PROCESS && machine().number("nvml.pid", 0, &gpu) != 0;
+  require(mode != CU_COMPUTEMODE_PROHIBITED && !taken, CUDA_ERROR_DEVICE_UNAVAILABLE);
+  *context = &primary_of(device);
+  if ((*context)->retained++ == 0) adopt(*context);
+}
+
+FAKE_CALL(cuDevicePrimaryCtxRelease, 11000, CUdevice device) {
+  CUctx_st& context = primary_of(device);
+  require(context.retained > 0, CUDA_ERROR_INVALID_CONTEXT);
+  if (--context.retained > 0) return;
+  context.peers.clear();
+  retire(&context);
+}
+
+FAKE_CALL(cuCtxGetCurrent, 4000, CUcontext* context) { *context = context_on_top(); }
+
+FAKE_CALL(cuCtxPushCurrent, 4000, CUcontext context) {
+  expect_live(context);
+  stack().push_back(context);
+}
+
+FAKE_CALL(cuCtxPopCurrent, 4000, CUcontext* context) {
+  *context = &current_context();
+  stack().pop_back();
+}
+
+FAKE_CALL(cuCtxSynchronize, 2000, void) {
+  current_context();
+  wait_for_everything();
+}
+
+FAKE_CALL(cuCtxGetStreamPriorityRange, 5050, int* least, int* greatest) {
+  const auto& attributes = current_context().gpu->attributes;
+  *least = 0;
+  *greatest = attributes.at(CU_DEVICE_ATTRIBUTE_STREAM_PRIORITIES_SUPPORTED) != 0 ? -5 : 0;
+}
+
+FAKE_CALL(cuCtxEnablePeerAccess, 4000, CUcontext peer, unsigned flags) {
+  CUctx_st& context = current_context();
+  expect_live(peer);
+  require(flags == 0);
+  require(peer != &context && peer->gpu->name == context.gpu->name,
+          CUDA_ERROR_PEER_ACCESS_UNSUPPORTED);
+  require(std::ranges::count(context.peers, peer) == 0, CUDA_ERROR_PEER_ACCESS_ALREADY_ENABLED);
+  context.peers.push_back(peer);
+}

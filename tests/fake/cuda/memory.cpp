@@ -1,0 +1,134 @@
+// All of the fake's memory is host memory, so its kernels and copies are plain loops.
+
+#include <sys/mman.h>
+
+#include <algorithm>
+#include <cstring>
+#include <map>
+
+#include "fake.hpp"
+
+namespace fake {
+namespace {
+
+using Kind = Allocation::Kind;
+
+constexpr double link_bytes_per_ns = 50;
+constexpr double device_bytes_per_ns = 1500;
+
+std::map<CUdeviceptr, Allocation>& allocations() {
+  static std::map<CUdeviceptr, Allocation> all;
+  return all;
+}
+
+void* pointer_to(CUdeviceptr address) { return reinterpret_cast<void*>(address); }
+
+std::uint64_t free_memory(const CUctx_st& context) {
+  return context.gpu->memory - context.allocated - machine().number("nvml.used", 0, context.gpu);
+}
+
+CUdeviceptr allocate(Kind kind, std::size_t size) {
+  CUctx_st& context = current_context();
+  require(size > 0);
+  require(kind != Kind::device || size <= free_memory(context), CUDA_ERROR_OUT_OF_MEMORY);
+  void* memory = ::mmap(nullptr, size, PROT_READ | PROT_WRITE,
+                        MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
+  require(memory != MAP_FAILED, CUDA_ERROR_OUT_OF_MEMORY);
+  if (kind == Kind::device) context.allocated += size;
+  adopt(memory);
+  const auto address = reinterpret_cast<CUdeviceptr>(memory);
+  allocations()[address] = {kind, address, size, &context};
+  return address;
+}
+
+void release(CUdeviceptr address, bool pinned) {
+  require(allocations().contains(address));
+  const Allocation memory = allocations().at(address);
+  require(pinned == (memory.kind == Kind::pinned));
+  wait_for_everything();
+  if (memory.kind == Kind::device) memory.context->allocated -= memory.size;
+  retire(pointer_to(address));
+  allocations().erase(address);
+  ::munmap(pointer_to(address), memory.size);
+}
+
+const Allocation* holder_of(CUdeviceptr address, std::size_t size) {
+  const Allocation* memory = allocation_at(address);
+  require(memory == nullptr || address + size <= memory->address + memory->size);
+  return memory;
+}
+
+Duration time_for(std::size_t bytes, double bytes_per_ns) {
+  return Duration{1000 + static_cast<std::int64_t>(static_cast<double>(bytes) / bytes_per_ns)};
+}
+
+}  // namespace
+
+const Allocation* allocation_at(CUdeviceptr address) {
+  auto after = allocations().upper_bound(address);
+  if (after == allocations().begin()) return nullptr;
+  const Allocation& memory = (--after)->second;
+  return address < memory.address + memory.size ? &memory : nullptr;
+}
+
+void maybe_corrupt(const Gpu& gpu, std::string_view what, void* bytes, std::size_t size) {
+  if (size == 0 || !machine().is_set("corrupt", what, &gpu)) return;
+  // Another bit each time, so that two corruptions do not cancel.
+  static std::size_t flips = 0;
+  static_cast<unsigned char*>(bytes)[size / 2] ^= static_cast<unsigned char>(1U << flips++ % 8);
+}
+
+}  // namespace fake
+
+using namespace fake;
+
+FAKE_CALL(cuMemGetInfo, 3020, std::size_t* free, std::size_t* total) {
+  *free = free_memory(current_context());
+  *total = current_context().gpu->memory;
+}
+
+FAKE_CALL(cuMemAlloc, 3020, CUdeviceptr* address, std::size_t size) {
+  *address = allocate(Kind::device, size);
+}
+
+FAKE_CALL(cuMemAllocManaged, 6000, CUdeviceptr* address, std::size_t size, unsigned flags) {
+  require(flags == CU_MEM_ATTACH_GLOBAL || flags == CU_MEM_ATTACH_HOST);
+  require(current_context().gpu->attributes.at(CU_DEVICE_ATTRIBUTE_MANAGED_MEMORY) != 0,
+          CUDA_ERROR_NOT_SUPPORTED);
+  *address = allocate(Kind::managed, size);
+}
+
+FAKE_CALL(cuMemHostAlloc, 2020, void** pointer, std::size_t size, unsigned /*flags*/) {
+  *pointer = pointer_to(allocate(Kind::pinned, size));
+}
+
+FAKE_CALL(cuMemFree, 3020, CUdeviceptr address) { release(address, false); }
+
+FAKE_CALL(cuMemFreeHost, 2000, void* pointer) {
+  release(reinterpret_cast<CUdeviceptr>(pointer), true);
+}
+
+FAKE_CALL(cuMemcpyAsync, 4000, CUdeviceptr to, CUdeviceptr from, std::size_t size,
+          CUstream handle) {
+  CUstream_st& stream = stream_of(handle);
+  const Allocation* target = holder_of(to, size);
+  const Allocation* source = holder_of(from, size);
+  const bool pageable = target == nullptr || source == nullptr;
+  const bool on_devices = !pageable && target->kind == Kind::device && source->kind == Kind::device;
+  const bool local = on_devices && target->context == source->context;
+  const auto end = enqueue(stream, [=, gpu = stream.context->gpu](Time) {
+    std::memmove(pointer_to(to), pointer_to(from), size);
+    maybe_corrupt(*gpu, on_devices && !local ? "peer" : "copy", pointer_to(to), size);
+    return time_for(size, local ? device_bytes_per_ns : link_bytes_per_ns);
+  });
+  if (pageable) wait_for(end);
+}
+
+FAKE_CALL(cuMemsetD32Async, 3020, CUdeviceptr to, unsigned word, std::size_t count,
+          CUstream stream) {
+  require(holder_of(to, count * sizeof word) != nullptr);
+  enqueue(stream_of(stream), [=](Time) {
+    std::fill_n(static_cast<unsigned*>(pointer_to(to)), count, word);
+    return time_for(count * sizeof word, device_bytes_per_ns);
+  });
+}

@@ -1,0 +1,47 @@
+#include <algorithm>
+#include <csignal>
+
+#include "fake.hpp"
+
+using namespace fake;
+
+FAKE_CALL(cuStreamCreateWithPriority, 5050, CUstream* stream, unsigned flags, int priority) {
+  require(flags <= CU_STREAM_NON_BLOCKING);
+  CUctx_st& context = current_context();
+  const bool has_priorities =
+      context.gpu->attributes.at(CU_DEVICE_ATTRIBUTE_STREAM_PRIORITIES_SUPPORTED) != 0;
+  *stream = make_stream(&context, flags, std::clamp(priority, has_priorities ? -5 : 0, 0));
+  adopt(*stream);
+}
+
+FAKE_CALL(cuStreamDestroy, 4000, CUstream stream) { retire(stream); }
+
+FAKE_CALL(cuStreamGetFlags, 5050, CUstream stream, unsigned* flags) {
+  *flags = stream_of(stream).flags;
+}
+
+FAKE_CALL(cuStreamGetPriority, 5050, CUstream stream, int* priority) {
+  *priority = stream_of(stream).priority;
+}
+
+FAKE_CALL(cuStreamGetId, 12000, CUstream stream, unsigned long long* id) {
+  *id = stream_of(stream).id;
+}
+
+FAKE_CALL(cuStreamQuery, 2000, CUstream stream) {
+  const auto& last = stream_of(stream).last;
+  require(!last || last->passed(), CUDA_ERROR_NOT_READY);
+}
+
+FAKE_CALL(cuStreamSynchronize, 2000, CUstream stream) { wait_for(stream_of(stream).last); }
+
+FAKE_CALL(cuStreamAttachMemAsync, 6000, CUstream stream, CUdeviceptr address, std::size_t length,
+          unsigned flags) {
+  if (flags == 0) std::raise(SIGSEGV);
+  const Allocation* memory = allocation_at(address);
+  require(memory != nullptr && memory->kind == Allocation::Kind::managed);
+  require(memory->address == address && (length == 0 || length == memory->size));
+  require(flags == CU_MEM_ATTACH_GLOBAL || flags == CU_MEM_ATTACH_HOST ||
+          (flags == CU_MEM_ATTACH_SINGLE && &stream_of(stream) != current_context().legacy));
+  enqueue(stream_of(stream), [](Time) { return Duration{}; });
+}

@@ -1,0 +1,173 @@
+#include "harness/rig.hpp"
+
+#include <dlfcn.h>
+#include <doctest/doctest.h>
+#include <fmt/format.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include <cstdlib>
+#include <cstring>
+#include <filesystem>
+#include <fstream>
+
+#include "fake/machine.hpp"
+#include "support/files.hpp"
+#include "support/json.hpp"
+
+namespace cudactl::test {
+namespace {
+
+namespace fs = std::filesystem;
+
+std::string make_scratch_folder() {
+  std::string folder = (fs::temp_directory_path() / "cudactl-test-XXXXXX").string();
+  if (::mkdtemp(folder.data()) == nullptr) throw std::runtime_error{"no scratch folder"};
+  return folder;
+}
+
+void stage_host(const Rig& rig, const fake::Machine& machine) {
+  rig.write(
+      "root/proc/driver/nvidia/version",
+      fmt::format("NVRM version: NVIDIA UNIX Open Kernel Module for x86_64  {}  Release Build\n",
+                  machine.driver_version));
+  rig.write("root/proc/modules", "nvidia_uvm 1896448 0 - Live\nnvidia 14495744 1 - Live\n");
+  rig.write("root/dev/nvidiactl", "");
+  rig.write("root/dev/nvidia-uvm", "");
+  for (const fake::Gpu& gpu : machine.gpus) {
+    rig.write(fmt::format("root/dev/nvidia{}", gpu.index), "");
+    rig.write(
+        fmt::format("root/proc/driver/nvidia/gpus/{}/information", gpu.pci_bus_id),
+        fmt::format("Model: \t\t {}\nGPU UUID: \t {}\nBus Location: \t {}\nDevice Minor: \t {}\n",
+                    gpu.name, gpu.uuid, gpu.pci_bus_id, gpu.index));
+    const std::string pci = "root/sys/bus/pci/devices/" + gpu.pci_bus_id;
+    rig.write(pci + "/vendor", "0x10de\n");
+    rig.write(pci + "/class", "0x030200\n");
+    rig.write(pci + "/device", "0x2330\n");
+    rig.link(pci + "/driver", "../../../bus/pci/drivers/nvidia");
+  }
+}
+
+/// A hard link where possible, because the driver's version is read from the real file's name.
+void install_library(const Rig& rig, const std::string& name, const std::string& version) {
+  const std::string built = fmt::format("{}/fake/{}.580.178.04", test_folder(), name);
+  const std::string file = name + '.' + version;
+  rig.link("lib/" + name + ".1", file);
+  if (::link(built.c_str(), rig.path("lib/" + file).c_str()) != 0) {
+    fs::copy_file(built, rig.path("lib/" + file));
+  }
+}
+
+}  // namespace
+
+std::string test_folder() { return folder_of(real_path("/proc/self/exe").value()); }
+std::string source_folder() { return read_file(test_folder() + "/source_folder").value(); }
+std::string program() { return folder_of(test_folder()) + "/cudactl"; }
+
+void use_fake_driver() {
+  REQUIRE(::dlopen((test_folder() + "/fake/libcuda.so.1").c_str(), RTLD_NOW) != nullptr);
+  ::unsetenv("CUDA_VISIBLE_DEVICES");
+}
+
+Value Result::json() const {
+  INFO("status ", status, ", stderr: ", err);
+  REQUIRE(out.starts_with('{'));
+  return parse_json(out);
+}
+
+Value Result::finding(std::string_view id) const {
+  const Value document = json();
+  for (const Value& each : document["findings"].items()) {
+    if (each["id"].text() == id) return each;
+  }
+  return {};
+}
+
+std::vector<std::string> Result::ids(std::string_view wanted) const {
+  const Value document = json();
+  std::vector<std::string> found;
+  for (const Value& each : document["findings"].items()) {
+    if (each["status"].text() == wanted) found.push_back(each["id"].text());
+  }
+  return found;
+}
+
+Rig::Rig(Kind kind) : folder_{make_scratch_folder()} {
+  if (kind == Kind::real) {
+    for (char** entry = environ; *entry != nullptr; ++entry) {
+      const std::string_view text = *entry;
+      set(std::string{text.substr(0, text.find('='))},
+          std::string{text.substr(text.find('=') + 1)});
+    }
+  } else {
+    set("HOME", folder_).set("FAKE_ROOT", path("root")).set("FAKE_LEDGER", path(".ledger"));
+    set("LD_PRELOAD", test_folder() + "/fake/host.so").set("LD_LIBRARY_PATH", path("lib"));
+    set("ASAN_OPTIONS", "verify_asan_link_order=0:handle_segv=0");
+  }
+  set("PATH", folder_of(program()) + ":/usr/bin:/bin");
+}
+
+Rig::Rig(const std::string& settings) : Rig{Kind::empty} {
+  const fake::Machine machine{settings};
+  set("FAKE_GPUS", settings);
+  install_library(*this, "libcuda.so", machine.driver_version);
+  install_library(*this, "libnvidia-ml.so", machine.driver_version);
+  stage_host(*this, machine);
+}
+
+Rig::~Rig() {
+  std::error_code ignored;
+  fs::remove_all(folder_, ignored);
+}
+
+Rig& Rig::set(const std::string& variable, const std::string& value) {
+  environment_[variable] = value;
+  return *this;
+}
+
+Rig& Rig::unset(const std::string& variable) {
+  environment_.erase(variable);
+  return *this;
+}
+
+std::string Rig::write(const std::string& name, std::string_view content) const {
+  remove(name);
+  fs::create_directories(folder_of(path(name)));
+  std::ofstream{path(name), std::ios::binary} << content;
+  return path(name);
+}
+
+void Rig::link(const std::string& name, const std::string& target) const {
+  remove(name);
+  fs::create_directories(folder_of(path(name)));
+  fs::create_symlink(target, path(name));
+}
+
+void Rig::remove(const std::string& name) const { fs::remove_all(path(name)); }
+
+std::string Rig::read(const std::string& name) const {
+  return read_file(path(name), 1 << 30).value_or("");
+}
+
+Result Rig::shell(const std::string& script) const {
+  write(".ledger", std::string(sizeof(fake::Ledger), '\0'));
+  write(".ledger.notes", "");
+  std::string command = "cd " + shell_quote(folder_) + " && exec env -i";
+  for (const auto& [name, value] : environment_) {
+    command += ' ' + shell_quote(fmt::format("{}={}", name, value));
+  }
+  command += " /bin/sh -c " + shell_quote(script) + " </dev/null >.out 2>.err";
+  const int status = std::system(command.c_str());
+
+  Result result{WIFEXITED(status) ? WEXITSTATUS(status) : 128 + WTERMSIG(status), read(".out"),
+                read(".err")};
+  fake::Ledger ledger{};
+  std::memcpy(static_cast<void*>(&ledger), read(".ledger").data(), sizeof ledger);
+  result.live_handles = ledger.live_handles;
+  result.nth_failed = ledger.nth_failed > 0;
+  result.notes = split(read(".ledger.notes"), '\n');
+  result.notes.pop_back();
+  return result;
+}
+
+}  // namespace cudactl::test

@@ -1,0 +1,75 @@
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "support/strings.hpp"
+#include "support/value.hpp"
+
+namespace cudactl::test {
+
+/// The folder of the test executable, in the build tree; the root of the sources.
+std::string test_folder();
+std::string source_folder();
+/// The built cudactl.
+std::string program();
+
+/// Makes a Driver in this process open the fake, which is then one healthy H100.
+void use_fake_driver();
+
+/// What a run left behind.
+struct Result {
+  int status = 0;
+  std::string out;
+  std::string err;
+  std::int64_t live_handles = 0;  ///< In the fake driver, when all had exited.
+  bool nth_failed = false;        ///< The fake's fail-nth was reached.
+  std::vector<std::string> notes;
+
+  Value json() const;
+  /// From JSON output: the first finding with that id, or null; the ids of those with a status.
+  Value finding(std::string_view id) const;
+  std::vector<std::string> ids(std::string_view status) const;
+};
+
+/// A scratch folder, and a machine for the shipped binary to run on.
+class Rig {
+ public:
+  /// The fake driver on a healthy staged host. See fake/machine.hpp for the settings.
+  explicit Rig(const std::string& settings = "");
+  /// No driver, and a host without any sign of a GPU.
+  static Rig without_gpu() { return Rig{Kind::empty}; }
+  /// This machine as it is.
+  static Rig real() { return Rig{Kind::real}; }
+  Rig(const Rig&) = delete;
+  Rig& operator=(const Rig&) = delete;
+  ~Rig();
+
+  Rig& set(const std::string& variable, const std::string& value);
+  Rig& unset(const std::string& variable);
+
+  /// Paths are relative to the scratch folder, where runs start. "lib" is on the library path, and
+  /// the staged host's /dev/nvidia0 is "root/dev/nvidia0". Missing folders are made.
+  std::string path(const std::string& name) const { return folder_ + '/' + name; }
+  std::string write(const std::string& name, std::string_view content) const;
+  void link(const std::string& name, const std::string& target) const;
+  void remove(const std::string& name) const;
+  std::string read(const std::string& name) const;
+
+  /// Runs `cudactl ARGUMENTS` through sh, so quotes and redirections work.
+  Result run(const std::string& arguments) const { return shell("exec cudactl " + arguments); }
+  /// Runs a script with cudactl on its PATH.
+  Result shell(const std::string& script) const;
+
+ private:
+  enum class Kind { empty, real };
+  explicit Rig(Kind kind);
+
+  std::string folder_;
+  std::map<std::string, std::string> environment_;
+};
+
+}  // namespace cudactl::test
