@@ -57,7 +57,7 @@ std::vector<ImageCount> count_ignored_images(const Contents& contents) {
 
 std::string_view to_string(Format format) {
   return name_of(format, "ptx", "cubin", "fatbin", "object", "program", "archive", "wheel",
-                 "folder", "other");
+                 "folder", "source", "other");
 }
 
 std::string_view to_string(ImageKind kind) {

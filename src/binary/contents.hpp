@@ -14,7 +14,7 @@
 // What a file holds, as plain data: the readers fill it in and the rules judge it.
 namespace cudactl::binary {
 
-enum class Format { ptx, cubin, fatbin, object, program, archive, wheel, folder, other };
+enum class Format { ptx, cubin, fatbin, object, program, archive, wheel, folder, source, other };
 enum class ImageKind { cubin, ptx, lto, unknown };
 /// The letter after an architecture's number: none, f or a.
 enum class Suffix { none, family, specific };

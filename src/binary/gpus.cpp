@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <array>
 
-#include "binary/contents.hpp"
 #include "support/strings.hpp"
 #include "support/usage_error.hpp"
 
@@ -60,18 +59,18 @@ const Architecture* find(ComputeCapability capability) {
   return row == architectures.end() ? nullptr : row;
 }
 
-std::optional<ComputeCapability> by_number(std::string text) {
+std::optional<Arch> by_number(std::string text) {
   for (const std::string_view prefix : {"sm_", "sm", "compute_"}) {
     if (text.starts_with(prefix)) text.erase(0, prefix.size());
   }
-  // A GPU has no suffix; "sm_90a" names the same GPU as "sm_90".
-  if (text.ends_with('a') || text.ends_with('f')) text.pop_back();
-  if (text.size() > 2 && text[text.size() - 2] == '.') text.erase(text.size() - 2, 1);
+  const auto last_digit = text.find_last_of("0123456789");
+  if (last_digit > 1 && last_digit < text.size() && text[last_digit - 1] == '.')
+    text.erase(last_digit - 1, 1);
   const auto arch = Arch::from_text(text);
   if (!arch) return std::nullopt;
   const int major = arch->capability.major;
   const bool future = major >= first_open_major && major <= last_plausible_major;
-  return future || find(arch->capability) ? std::optional{arch->capability} : std::nullopt;
+  return future || find(arch->capability) ? arch : std::nullopt;
 }
 
 /// Finds a name among the words of "NVIDIA GeForce RTX 4090" or "A100-SXM4-80GB".
@@ -95,10 +94,10 @@ std::optional<ComputeCapability> by_name(std::string text) {
 
 }  // namespace
 
-ComputeCapability parse_arch(std::string_view text) {
+Arch parse_arch(std::string_view text) {
   const std::string typed = lower(trim(text).substr(0, 100));
-  if (const auto capability = by_number(typed)) return *capability;
-  if (const auto capability = by_name(typed)) return *capability;
+  if (const auto arch = by_number(typed)) return *arch;
+  if (const auto capability = by_name(typed)) return {*capability};
   throw UsageError{"'{}' is no known architecture or GPU, such as sm_90, 9.0 or h100{}", text,
                    did_you_mean(typed, arch_names())};
 }

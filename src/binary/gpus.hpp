@@ -5,14 +5,14 @@
 #include <string_view>
 #include <vector>
 
-#include "cudactl/capability.hpp"
+#include "binary/contents.hpp"
 #include "support/version.hpp"
 
 // The architectures that exist, and the GPUs that have them.
 namespace cudactl::binary {
 
 /// Reads "sm_90", "90", "9.0" or a GPU's name ("h100", "RTX 4090"). Throws UsageError.
-ComputeCapability parse_arch(std::string_view text);
+Arch parse_arch(std::string_view text);
 
 /// Every architecture ("sm_90") and GPU name ("h100"), for shell completion.
 std::vector<std::string> arch_names();

@@ -200,8 +200,9 @@ Judgement describe_partial(const Tally& tally, Judgement refusal) {
   if (tally.refusal->image) {
     refusal.reason = fmt::format("{}; for others, {}", share, refusal.reason);
   } else {
+    refusal.routine = true;
     refusal.reason = share + "; the rest are for other GPUs, as is usual in tuned libraries";
-    refusal.fix = "none, unless you see \"no kernel image is available\"; then " + refusal.fix;
+    refusal.fix = "only if a program reports \"no kernel image\": " + refusal.fix;
   }
   return refusal;
 }
@@ -230,7 +231,11 @@ Judgement judge(const Contents& file, const Target& target) {
   }
   const Tally tally = tally_up(file, target);
   Judgement judgement = describe(file, target, tally);
-  if (judgement.error == LoadError::insufficient_driver) return judgement;
+  if (judgement.error == LoadError::insufficient_driver) {
+    judgement.other_modules = file.module_count();
+    return judgement;
+  }
+  judgement.other_modules = tally.refused + tally.unknown;
   judgement.native_modules = tally.native;
   judgement.jit_modules = tally.jit;
   for (const auto& [built_for, modules] : tally.gaps)
@@ -239,6 +244,7 @@ Judgement judge(const Contents& file, const Target& target) {
   if (file.byte_order_mark && judgement.verdict == Verdict::jit) {
     judgement.reason += ", once its byte-order mark is removed";
     judgement.error = LoadError::invalid_image;
+    judgement.fix = "save it as plain ASCII, without the mark";
   }
   return judgement;
 }

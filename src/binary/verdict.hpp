@@ -25,9 +25,12 @@ struct Judgement {
   std::string fix;
   Culprit culprit = Culprit::build;
   LoadError error = LoadError::none;  ///< For `partial`, met only if a missing module is used.
+  /// Partial only in the way of a library that keeps separate kernels for each architecture.
+  bool routine = false;
   std::uint64_t native_modules = 0;
   std::uint64_t jit_modules = 0;
-  std::vector<Gap> gaps;  ///< Largest first.
+  std::uint64_t other_modules = 0;
+  std::vector<Gap> gaps;  ///< The other modules, largest group first.
 };
 
 Judgement judge(const Contents& file, const Target& target);

@@ -4,13 +4,13 @@
 #include <sys/stat.h>
 
 #include <algorithm>
-#include <cstdlib>
 #include <deque>
 #include <memory>
 
 #include "binary/bad_file.hpp"
 #include "binary/limits.hpp"
 #include "support/file_descriptor.hpp"
+#include "support/files.hpp"
 
 namespace cudactl::binary {
 namespace {
@@ -21,8 +21,7 @@ std::string with_slash(std::string path) {
 }
 
 std::string real_folder(const std::string& path) {
-  const std::unique_ptr<char, void (*)(void*)> real{::realpath(path.c_str(), nullptr), std::free};
-  return with_slash(real ? real.get() : path);
+  return with_slash(real_path(path).value_or(path));
 }
 
 /// The paths in a folder, sorted so that the same name wins on every run.

@@ -62,7 +62,7 @@ TEST_CASE("where an image runs") {
   for (const auto& row : rows) {
     CAPTURE(row.codes);
     CAPTURE(row.gpu);
-    CHECK(outcome(fatbin_of(row.codes), {parse_arch(row.gpu)}) == row.outcome);
+    CHECK(outcome(fatbin_of(row.codes), {parse_arch(row.gpu).capability}) == row.outcome);
   }
   CHECK(outcome(fatbin_of("sm_80"), {{8, 7}, Version{12, 6}}) == "incompatible 209");
   CHECK(outcome(ptx("sm_100"), h100) == "incompatible 218");
@@ -145,14 +145,15 @@ TEST_CASE("each module of a library is judged by itself") {
 TEST_CASE("a target is typed in many ways") {
   for (const auto* text : {"sm_90", "90", "9.0", " SM_90a ", "sm90", "compute_90", "H100",
                            "NVIDIA H100 80GB HBM3", "h100-sxm5"}) {
-    CHECK(parse_arch(text) == ComputeCapability{9, 0});
+    CHECK(parse_arch(text).capability == ComputeCapability{9, 0});
   }
   for (const auto* text : {"rtx4090", "GeForce RTX 4070 Ti", "4090", "RTX 6000 Ada", "L40S"}) {
-    CHECK(parse_arch(text) == ComputeCapability{8, 9});
+    CHECK(parse_arch(text).capability == ComputeCapability{8, 9});
   }
-  CHECK(parse_arch("10.0") == ComputeCapability{10, 0});
-  CHECK(parse_arch("RTX A6000") == ComputeCapability{8, 6});
-  CHECK(parse_arch("sm_130") == ComputeCapability{13, 0});
+  CHECK(parse_arch("9.0a") == Arch{{9, 0}, Suffix::specific});
+  CHECK(parse_arch("10.0").capability == ComputeCapability{10, 0});
+  CHECK(parse_arch("RTX A6000").capability == ComputeCapability{8, 6});
+  CHECK(parse_arch("sm_130").capability == ComputeCapability{13, 0});
   for (const auto* text : {"", "9", "sm_99", "sm_900", "9.00", "-90", "mi300"}) {
     CHECK_THROWS_AS(parse_arch(text), UsageError);
   }
