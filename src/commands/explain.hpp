@@ -1,12 +1,21 @@
 #pragma once
 
 #include "commands/command.hpp"
-#include "diagnosis/attempt.hpp"
+#include "diagnosis/evidence.hpp"
 
 namespace cudactl {
 
+/// The state fields that the rules read.
+std::vector<std::string> health_keys();
+
+/// Adds the machine's files and this process's surroundings to what CUDA and NVML said.
+diagnosis::Evidence collect_evidence(const Invocation& invocation, diagnosis::Attempt cuda,
+                                     diagnosis::NvmlView nvml);
+
 /// The root cause of a failed attempt, with its evidence and fix: the same that `doctor` gives.
-Finding explain(const Invocation& invocation, const diagnosis::Attempt& attempt);
+/// NVML is asked unless its view is passed.
+Finding explain(const Invocation& invocation, const diagnosis::Attempt& attempt,
+                const diagnosis::NvmlView* nvml = nullptr);
 
 /// Which limit kept a worker from starting.
 Finding explain(const worker::Refused& refusal);

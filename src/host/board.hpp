@@ -25,13 +25,15 @@ struct Board {
   /// Why NVML cannot reach it, if it cannot.
   nvml::Status status = nvml::success;
   std::string error;
+  /// The state was read while a load of our own was running.
+  bool under_load = false;
 
   /// Whether `uuid` is this board's or one of its MIG instances', and else the PCI address its.
   bool hosts(std::string_view other_uuid, std::string_view other_pci_bus_id) const;
 
   static auto members_of(auto& self) {
     return std::tie(self.index, self.uuid, self.name, self.pci_bus_id, self.capability, self.state,
-                    self.status, self.error);
+                    self.status, self.error, self.under_load);
   }
 };
 

@@ -86,6 +86,9 @@ class Value {
       data_;
 };
 
+/// Null for empty text.
+inline Value or_null(const std::string& text) { return text.empty() ? Value() : text; }
+
 /// `object({{"name", name}, {"count", 3}})`.
 Value object(std::initializer_list<Value::Member> members = {});
 

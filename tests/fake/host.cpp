@@ -28,7 +28,7 @@ std::string_view root() {
 }
 
 std::string staged(std::string_view path) {
-  bool moved = false;
+  bool moved = path == "/dev/";
   for (const char* prefix :
        {"/proc/driver", "/proc/modules", "/proc/1/", "/proc/sys/kernel/osrelease", "/sys/bus/pci",
         "/sys/module", "/dev/nvidia", "/dev/dxg", "/dev/kmsg", "/etc/ld.so.", "/etc/nv_tegra",

@@ -32,10 +32,11 @@ void stage_host(const Rig& rig, const fake::Machine& machine) {
       fmt::format("NVRM version: NVIDIA UNIX Open Kernel Module for x86_64  {}  Release Build\n",
                   machine.driver_version));
   rig.write("root/proc/modules", "nvidia_uvm 1896448 0 - Live\nnvidia 14495744 1 - Live\n");
-  rig.write("root/dev/nvidiactl", "");
-  rig.write("root/dev/nvidia-uvm", "");
+  const std::string any_device = "/dev/ptmx";  // A node has to be a character device.
+  rig.link("root/dev/nvidiactl", any_device);
+  rig.link("root/dev/nvidia-uvm", any_device);
   for (const fake::Gpu& gpu : machine.gpus) {
-    rig.write(fmt::format("root/dev/nvidia{}", gpu.index), "");
+    rig.link(fmt::format("root/dev/nvidia{}", gpu.index), any_device);
     rig.write(
         fmt::format("root/proc/driver/nvidia/gpus/{}/information", gpu.pci_bus_id),
         fmt::format("Model: \t\t {}\nGPU UUID: \t {}\nBus Location: \t {}\nDevice Minor: \t {}\n",

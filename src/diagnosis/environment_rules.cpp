@@ -1,0 +1,192 @@
+// The process's own variables and limits.
+
+#include <cuda.h>
+
+#include "diagnosis/rule_functions.hpp"
+#include "support/file_descriptor.hpp"
+#include "support/strings.hpp"
+
+namespace cudactl::diagnosis {
+namespace {
+
+using Effect = host::Token::Effect;
+
+constexpr const char* visible_devices = "CUDA_VISIBLE_DEVICES";
+/// CUDA opens about this many files, and more for each further GPU.
+constexpr std::uint64_t enough_open_files = 256;
+
+struct DebugVariable {
+  const char* name;
+  const char* effect;
+};
+
+constexpr DebugVariable debugging[]{
+    {"CUDA_LAUNCH_BLOCKING", "makes every launch wait for its kernel"},
+    {"CUDA_FORCE_PTX_JIT", "ignores prebuilt kernels, so libraries without PTX fail"},
+    {"CUDA_FORCE_JIT", "ignores prebuilt kernels, so libraries without PTX fail"},
+    {"CUDA_DISABLE_PTX_JIT", "makes kernels that need compiling fail"},
+    {"CUDA_DISABLE_JIT", "makes kernels that need compiling fail"},
+    {"CUDA_DEVICE_WAITS_ON_EXCEPTION", "makes a faulting kernel wait for a debugger"},
+};
+
+bool is_on(const Evidence& evidence, const char* name) {
+  const std::string value = evidence.process.variable(name).value_or("");
+  return !value.empty() && value != "0";
+}
+
+std::string assignment(const Evidence& evidence, const char* name) {
+  return fmt::format("{}={}", name, shell_quote(evidence.process.variable(name).value_or("")));
+}
+
+Finding with_tokens_and_fix(Finding finding, const Evidence& evidence,
+                            const host::Visibility& reading) {
+  for (const host::Token& token : reading.tokens) {
+    finding.evidence.push_back(fmt::format("'{}' {}", token.text, token.explanation));
+  }
+  if (reading.has(Effect::matches_nothing) && evidence.process.container) {
+    finding.evidence.emplace_back(
+        "a container numbers its GPUs from 0, whatever the host calls them");
+  }
+  const auto better = host::corrected(*evidence.process.variable(visible_devices), evidence.gpus());
+  if (!better) {
+    return std::move(finding).with_fix(Owner::job, "Unset it to use every GPU.",
+                                       {"unset CUDA_VISIBLE_DEVICES"});
+  }
+  return std::move(finding).with_fix(Owner::job, "Correct the value.",
+                                     {"export CUDA_VISIBLE_DEVICES=" + shell_quote(*better)});
+}
+
+}  // namespace
+
+Cause no_visible_device(const Evidence& evidence) {
+  const auto value = evidence.process.variable(visible_devices);
+  const int code = evidence.error();
+  if (!value || !evidence.init_failed() ||
+      (code != CUDA_ERROR_NO_DEVICE && code != CUDA_ERROR_INVALID_DEVICE)) {
+    return {};
+  }
+  const auto gpus = evidence.gpus();
+  const host::Visibility reading = host::interpret(value, gpus);
+  // Where no GPU is known, a well-formed value cannot be blamed for matching none.
+  const bool unknowable = gpus.empty() && code == CUDA_ERROR_NO_DEVICE &&
+                          reading.tokens.front().effect == Effect::matches_nothing;
+  if (!reading.visible.empty() || unknowable) return {};
+  const bool twice = code == CUDA_ERROR_INVALID_DEVICE;
+  return with_tokens_and_fix(problem(Status::fail, "{} {}", assignment(evidence, visible_devices),
+                                     twice ? "names a GPU twice" : "hides every GPU"),
+                             evidence, reading);
+}
+
+Findings doubtful_visible_devices(const Evidence& evidence) {
+  const auto gpus = evidence.gpus();
+  if (!evidence.cuda.started || gpus.empty()) return {};
+  const host::Visibility reading =
+      host::interpret(evidence.process.variable(visible_devices), gpus);
+  if (!reading.has(Effect::selects_loosely) && !reading.has(Effect::matches_nothing) &&
+      !reading.has(Effect::malformed)) {
+    return {};
+  }
+  return {with_tokens_and_fix(
+      problem(Status::warn, "part of {} selects nothing", assignment(evidence, visible_devices)),
+      evidence, reading)};
+}
+
+Cause invalid_device_order(const Evidence& evidence) {
+  if (evidence.error() != CUDA_ERROR_INVALID_DEVICE ||
+      host::is_valid_order(evidence.process.variable("CUDA_DEVICE_ORDER"))) {
+    return {};
+  }
+  return problem(Status::fail, "{} is neither PCI_BUS_ID nor FASTEST_FIRST",
+                 assignment(evidence, "CUDA_DEVICE_ORDER"))
+      .with_fix(Owner::job, "Correct the value.", {"export CUDA_DEVICE_ORDER=PCI_BUS_ID"});
+}
+
+Findings ambiguous_device_order(const Evidence& evidence) {
+  const auto gpus = evidence.gpus();
+  const std::string chosen = evidence.process.variable(visible_devices).value_or("");
+  if (evidence.process.variable("CUDA_DEVICE_ORDER") || !host::has_mixed_models(gpus) ||
+      chosen.starts_with("GPU-") || chosen.starts_with("MIG-")) {
+    return {};
+  }
+  Finding finding =
+      problem(Status::warn, "the models are mixed, so CUDA's numbers may differ from nvidia-smi's");
+  for (const auto& gpu : host::in_cuda_order(gpus, "PCI_BUS_ID")) {
+    finding.evidence.push_back(fmt::format("{} at {}", gpu.name, gpu.pci_bus_id));
+  }
+  return {std::move(finding).with_fix(Owner::job,
+                                      "Number them as nvidia-smi does, or select by UUID.",
+                                      {"export CUDA_DEVICE_ORDER=PCI_BUS_ID"})};
+}
+
+Cause address_space_limited(const Evidence& evidence) {
+  const auto& limit = evidence.process.address_space_limit;
+  const bool starved = evidence.error() == CUDA_ERROR_OUT_OF_MEMORY ||
+                       contains(evidence.symptom(), "failed to map segment");
+  if (!limit || !starved) return {};
+  return problem(Status::fail,
+                 "virtual memory is limited to {}, and CUDA reserves far more than it uses",
+                 human_bytes(*limit))
+      .with_fix(Owner::job, "Lift the limit; to bound real memory, use a cgroup.",
+                {"ulimit -v unlimited"});
+}
+
+Cause open_files_limited(const Evidence& evidence) {
+  const auto& limit = evidence.process.open_files_limit;
+  const bool starved =
+      contains(evidence.symptom(), error_text(EMFILE)) ||
+      (evidence.error() == CUDA_ERROR_OPERATING_SYSTEM && limit < enough_open_files);
+  if (!limit || !starved) return {};
+  return problem(Status::fail, "only {} may be open, which is too few for CUDA",
+                 count_of(*limit, "file"))
+      .with_fix(Owner::job, "Raise the limit.", {"ulimit -n 4096"});
+}
+
+Cause system_call_refused(const Evidence& evidence) {
+  const int refusal = evidence.process.memfd_error;
+  if (evidence.error() != CUDA_ERROR_OPERATING_SYSTEM ||
+      (refusal != EPERM && refusal != ENOSYS && refusal != EACCES)) {
+    return {};
+  }
+  return problem(Status::fail, "a sandbox refuses system calls that CUDA needs")
+      .with_evidence("memfd_create: " + error_text(refusal))
+      .with_fix(Owner::job,
+                "Allow memfd_create in the seccomp profile or the service's SystemCallFilter.");
+}
+
+Cause jit_disabled(const Evidence& evidence) {
+  Findings set = debug_variables(evidence);
+  if (evidence.error() != CUDA_ERROR_JIT_COMPILATION_DISABLED || set.empty()) return {};
+  set.front().status = Status::fail;
+  return set.front();
+}
+
+Findings debug_variables(const Evidence& evidence) {
+  std::vector<std::string> names;
+  Finding finding = problem(Status::warn, "");
+  for (const auto& [name, effect] : debugging) {
+    if (!is_on(evidence, name)) continue;
+    names.emplace_back(name);
+    finding.evidence.push_back(fmt::format("{} {}", assignment(evidence, name), effect));
+  }
+  if (names.empty()) return {};
+  finding.message = "set for debugging: " + join(names, ", ");
+  return {std::move(finding).with_fix(Owner::job,
+                                      "Unless you are debugging:", {"unset " + join(names, " ")})};
+}
+
+Findings jit_cache_unusable(const Evidence& evidence) {
+  if (!evidence.cuda.started) return {};
+  if (is_on(evidence, "CUDA_CACHE_DISABLE")) {
+    return {problem(Status::warn, "the JIT cache is off, so PTX is compiled at every start")
+                .with_evidence(assignment(evidence, "CUDA_CACHE_DISABLE"))
+                .with_fix(Owner::job, "Turn it on.", {"unset CUDA_CACHE_DISABLE"})};
+  }
+  const host::Folder& cache = evidence.process.jit_cache;
+  if (cache.error == 0) return {};
+  return {problem(Status::warn, "the JIT cache is unwritable, so PTX is compiled at every start")
+              .with_evidence(fmt::format("{}: {}", cache.path, error_text(cache.error)))
+              .with_fix(Owner::job, "Give it a folder that you can write to.",
+                        {"export CUDA_CACHE_PATH=/var/tmp/cuda-cache-$(id -u)"})};
+}
+
+}  // namespace cudactl::diagnosis

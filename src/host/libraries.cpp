@@ -1,0 +1,172 @@
+#include "host/libraries.hpp"
+
+#include <elf.h>
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <array>
+#include <cstring>
+
+#include "support/file_descriptor.hpp"
+#include "support/files.hpp"
+#include "support/strings.hpp"
+#include "support/version.hpp"
+
+namespace cudactl::host {
+namespace {
+
+using Source = Candidate::Source;
+
+#ifdef __aarch64__
+constexpr int own_machine = EM_AARCH64;
+constexpr std::array multiarch_folders{"/lib/aarch64-linux-gnu", "/usr/lib/aarch64-linux-gnu"};
+#else
+constexpr int own_machine = EM_X86_64;
+constexpr std::array multiarch_folders{"/lib/x86_64-linux-gnu", "/usr/lib/x86_64-linux-gnu"};
+#endif
+constexpr std::array system_folders{"/lib64", "/usr/lib64", "/lib", "/usr/lib"};
+
+/// Where Kubernetes, WSL, NixOS, the GPU Operator, Jetson and cuda-compat put a driver.
+constexpr std::array off_path_folders{
+    "/usr/local/nvidia/lib64",
+    "/usr/lib/wsl/lib",
+    "/run/opengl-driver/lib",
+    "/run/nvidia/driver/usr/lib/x86_64-linux-gnu",
+    "/usr/lib/aarch64-linux-gnu/nvidia",
+    "/usr/lib/aarch64-linux-gnu/tegra",
+    "/usr/local/cuda/compat",
+};
+
+/// A driver is tens of megabytes; the toolkit's stub is about a hundred kilobytes.
+constexpr std::uint64_t largest_stub = 1 << 20;
+
+template <typename T>
+T read_at(std::string_view bytes, std::size_t offset) {
+  T value{};
+  if (offset + sizeof value <= bytes.size())
+    std::memcpy(&value, bytes.data() + offset, sizeof value);
+  return value;
+}
+
+/// glibc's cache is a 48-byte header, then 24-byte entries with offsets to a name and a path.
+std::vector<std::string> cached_paths(const std::string& name) {
+  const std::string file = read_file("/etc/ld.so.cache").value_or("");
+  const auto start = file.find("glibc-ld.so.cache1.1");
+  if (start == std::string::npos) return {};
+  const std::string_view cache = std::string_view{file}.substr(start);
+  const auto text_at = [&](std::size_t field) {
+    const std::size_t offset = read_at<std::uint32_t>(cache, field);
+    return offset < cache.size() ? cache.substr(offset, cache.find('\0', offset) - offset) : "";
+  };
+  const std::size_t count =
+      std::min<std::size_t>(read_at<std::uint32_t>(cache, 20), cache.size() / 24);
+  std::vector<std::string> paths;
+  for (std::size_t entry = 48; entry < 48 + 24 * count; entry += 24) {
+    if (text_at(entry + 4) == name) paths.emplace_back(text_at(entry + 8));
+  }
+  return paths;
+}
+
+void look_inside(Candidate& candidate, std::uint64_t size) {
+  const auto bytes = read_file(candidate.path, size <= largest_stub ? size : sizeof(Elf64_Ehdr));
+  const auto header = read_at<Elf64_Ehdr>(bytes.value_or(""), 0);
+  if (!bytes) {
+    candidate.defect = "cannot be read: " + error_text();
+    candidate.skipped = true;
+  } else if (size == 0) {
+    candidate.defect = "is empty";
+  } else if (std::memcmp(header.e_ident, ELFMAG, SELFMAG) != 0) {
+    candidate.defect = "is not a shared library";
+  } else if (header.e_ident[EI_CLASS] != ELFCLASS64 || header.e_machine != own_machine) {
+    candidate.defect = "is for another architecture";
+    candidate.skipped = true;
+  } else {
+    candidate.is_stub |= contains(*bytes, {"\0stub.c\0", 8}) || contains(*bytes, "stub version");
+  }
+}
+
+std::string loader_config_of(const std::string& folder) {
+  for (const std::string& name : list_folder("/etc/ld.so.conf.d")) {
+    const std::string file = "/etc/ld.so.conf.d/" + name;
+    for (const std::string& line : words(read_file(file).value_or(""))) {
+      if (line == folder || line == folder + '/') return file;
+    }
+  }
+  return "";
+}
+
+std::optional<Candidate> examine(const std::string& path, Source source) {
+  const auto size = file_size(path);
+  if (!size) {
+    const auto target = read_link(path);
+    if (!target) return std::nullopt;
+    return Candidate{path, source, "", "is a link to the missing " + *target, true};
+  }
+  const std::string real = real_path(path).value_or(path);
+  Candidate candidate{.path = path,
+                      .source = source,
+                      .version = library_version(path),
+                      .is_stub = contains(real, "/stubs/"),
+                      .is_compat = contains(real, "compat/")};
+  if (source == Source::loader_cache) candidate.listed_in = loader_config_of(folder_of(path));
+  look_inside(candidate, *size);
+  return candidate;
+}
+
+/// /lib is a link to /usr/lib on most systems, and one file should be listed once.
+std::string identity_of(const std::string& path) {
+  return real_path(folder_of(path)).value_or(folder_of(path));
+}
+
+}  // namespace
+
+const Candidate* LibrarySearch::winner() const {
+  const auto first = std::ranges::find(candidates, false, &Candidate::skipped);
+  return first != candidates.end() && first->source != Source::off_path ? &*first : nullptr;
+}
+
+std::string LibrarySearch::fate_of(const Candidate& candidate) const {
+  constexpr std::array places{"on LD_LIBRARY_PATH", "in the loader's cache", "in a system folder"};
+  std::string fate = "not on the search path";
+  if (candidate.source != Source::off_path) {
+    const char* place = places.at(static_cast<std::size_t>(candidate.source));
+    fate = fmt::format("{} {}", &candidate == winner() ? "picked: first" : "passed over:", place);
+  }
+  if (candidate.is_stub) fate += "; is the toolkit's stub";
+  if (candidate.is_compat) fate += "; is from cuda-compat";
+  return candidate.defect.empty() ? fate : fate + "; " + candidate.defect;
+}
+
+LibrarySearch search_library(const std::string& name) {
+  LibrarySearch search;
+  std::vector<std::string> seen;
+  const auto consider = [&](const std::string& path, Source source) {
+    const auto candidate = examine(path, source);
+    if (!candidate || std::ranges::count(seen, identity_of(path)) > 0) return;
+    seen.push_back(identity_of(path));
+    search.candidates.push_back(*candidate);
+  };
+  const auto consider_folders = [&](const auto& folders, Source source) {
+    for (const std::string_view folder : folders) {
+      consider(fmt::format("{}/{}", folder.empty() ? "." : folder, name), source);
+    }
+  };
+  if (const std::string list = variable("LD_LIBRARY_PATH").value_or(""); !list.empty()) {
+    consider_folders(split(replace_all(list, ";", ":"), ':'), Source::library_path);
+  }
+  for (const std::string& path : cached_paths(name)) consider(path, Source::loader_cache);
+  consider_folders(multiarch_folders, Source::system_folder);
+  consider_folders(system_folders, Source::system_folder);
+  consider_folders(off_path_folders, Source::off_path);
+  return search;
+}
+
+std::string library_version(const std::string& path) {
+  const std::string name = base_name(real_path(path).value_or(path));
+  const auto suffix = name.find(".so.");
+  const std::string version = suffix == std::string::npos ? "" : name.substr(suffix + 4);
+  // A driver's version starts with three digits; a bare .1 or Jetson's .1.1 is the ABI's.
+  return Version::from_text(version).value_or(Version{}).major >= 100 ? version : "";
+}
+
+}  // namespace cudactl::host
