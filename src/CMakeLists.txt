@@ -9,7 +9,20 @@ cudactl_layer(worker cudactl_report)
 cudactl_layer(host cudactl_support ${CMAKE_DL_LIBS})
 cudactl_layer(kernels cudactl_cuda)
 cudactl_embed_kernels(cudactl_kernels)
-cudactl_layer(commands cudactl_worker cudactl_host cudactl_kernels Threads::Threads)
+cudactl_layer(diagnosis cudactl_host cudactl_report)
+cudactl_layer(commands cudactl_worker cudactl_diagnosis cudactl_kernels Threads::Threads)
+
+set(recording ${CMAKE_CURRENT_SOURCE_DIR}/commands/devices/h100.json)
+set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${recording})
+file(READ ${recording} json)
+file(CONFIGURE OUTPUT recording.cpp @ONLY CONTENT [[
+#include <string_view>
+namespace cudactl {
+extern const std::string_view h100_recording = R"json(@json@)json";
+}
+]])
+target_sources(cudactl_commands PRIVATE ${CMAKE_CURRENT_BINARY_DIR}/recording.cpp)
+
 if(EXISTS ${CMAKE_CURRENT_SOURCE_DIR}/binary/CMakeLists.txt)
   add_subdirectory(binary)
   target_link_libraries(cudactl_commands PUBLIC cudactl_binary)

@@ -1,0 +1,45 @@
+#pragma once
+
+#include <span>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "support/value.hpp"
+
+namespace cudactl::devices {
+
+/// Where a key lives. A bare key is looked up in this order, `driver` aside.
+enum class Group { top, properties, state, attributes, driver };
+
+struct Key {
+  Group group;
+  std::string_view name;
+  std::string_view unit;
+  std::string_view meaning;
+  /// An attribute that one of the properties already shows.
+  bool repeats_property = false;
+
+  /// "name", "state.memoryUsedBytes".
+  std::string path() const;
+};
+
+std::string_view name_of(Group group);
+std::span<const Key> keys();
+/// Each key as briefly as it can be typed: bare, unless an earlier group has the same name.
+std::vector<std::string> query_names();
+std::string query_name(const Key& key);
+
+/// One item of --query.
+struct Query {
+  std::string typed;
+  const Key* key;
+  std::vector<std::string> steps;  ///< Into the key's value, as in `maxThreadsDim.0`.
+
+  Value answer(const Value& inventory, const Value& device) const;
+};
+
+/// Throws UsageError with a suggestion. `physical` rules out what only CUDA knows.
+Query parse_query(const std::string& typed, bool physical);
+
+}  // namespace cudactl::devices

@@ -1,0 +1,80 @@
+#include "commands/devices/replay.hpp"
+
+#include <algorithm>
+
+#include "commands/devices/keys.hpp"
+#include "commands/devices/saved.hpp"
+#include "diagnosis/rules.hpp"
+#include "support/strings.hpp"
+
+namespace cudactl::devices {
+namespace {
+
+/// `known`, then whatever else `saved` has.
+Value with_unknown_keys(const Value& known, const Value& saved) {
+  Value::Object members = known.members();
+  for (const auto& member : saved.members()) {
+    if (!known.has(member.first)) members.push_back(member);
+  }
+  return members;
+}
+
+Value known_keys(const Value& saved, Group group) {
+  Value known = object();
+  for (const Key& key : keys()) {
+    if (key.group == group) known.set(key.name, saved[key.name]);
+  }
+  return known;
+}
+
+Value in_order(const Value& saved, Group group) {
+  return saved.is_null() ? saved : with_unknown_keys(known_keys(saved, group), saved);
+}
+
+Value device_in_order(const Value& saved) {
+  Value device = known_keys(saved, Group::top);
+  for (const Group group : {Group::properties, Group::attributes, Group::state}) {
+    device.set(name_of(group), in_order(saved[name_of(group)], group));
+  }
+  return with_unknown_keys(device, saved);
+}
+
+Finding finding_of(const Value& saved) {
+  Finding finding{saved["id"].text(), Status::warn, saved["message"].text()};
+  for (const Status status : {Status::pass, Status::skip, Status::fail}) {
+    if (saved["status"].text() == name_of(status)) finding.status = status;
+  }
+  for (const Owner owner : {Owner::job, Owner::image, Owner::host}) {
+    if (saved["owner"].text() == name_of(owner)) finding.owner = owner;
+  }
+  if (const auto device = saved["device"].integer()) finding.device = static_cast<int>(*device);
+  for (const Value& line : saved["evidence"].items()) finding.evidence.push_back(line.text());
+  finding.commands = split(saved["fix"].string().value_or(""), '\n');
+  finding.fix = finding.commands.front();
+  finding.commands.erase(finding.commands.begin());
+  finding.exit = diagnosis::exit_status_of(finding.id);
+  return finding;
+}
+
+}  // namespace
+
+Value replay(const std::string& source, Report& report) {
+  const Value saved = read_saved_devices(source);
+  for (const Value& finding : saved["findings"].items()) report.add(finding_of(finding));
+  Value::List devices;
+  for (const Value& device : saved["devices"].items()) devices.push_back(device_in_order(device));
+  Value::Object members =
+      with_unknown_keys(object({{"driver", in_order(saved["driver"], Group::driver)},
+                                {"devices", devices},
+                                {"hidden", saved["hidden"].items()},
+                                {"peers", saved["peers"].items()}}),
+                        saved)
+          .members();
+  std::erase_if(members, [](const Value::Member& member) {
+    const std::string& key = member.first;
+    return key == "schemaVersion" || key == "command" || key == "status" || key == "findings";
+  });
+  return members;
+}
+
+}  // namespace cudactl::devices
