@@ -49,6 +49,7 @@ enum class LoadError {
   invalid_ptx = 218,
   unsupported_ptx_version = 222,
   jit_compilation_disabled = 223,
+  not_found = 500,
 };
 
 struct Choice {

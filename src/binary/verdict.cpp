@@ -31,6 +31,7 @@ constexpr auto error_texts = std::to_array<ErrorText>({
      "the provided PTX was compiled with an unsupported toolchain"},
     {LoadError::jit_compilation_disabled, "CUDA_ERROR_JIT_COMPILATION_DISABLED",
      "PTX JIT compilation was disabled"},
+    {LoadError::not_found, "CUDA_ERROR_NOT_FOUND", "named symbol not found"},
 });
 
 const ErrorText& text_of(LoadError error) {
@@ -53,6 +54,8 @@ std::optional<Choice> choose_relink(const Contents& file, const Target& target) 
     const Choice choice = choose(file, group, target);
     if (!worst || choice.verdict < worst->verdict) worst = choice;
   }
+  // A link that lacks an input fails for want of that input's symbols.
+  if (worst && worst->error == LoadError::no_binary_for_gpu) worst->error = LoadError::not_found;
   return worst;
 }
 
@@ -102,7 +105,7 @@ std::string rebuild_advice(const Contents& file, const Target& target) {
     advice += gpu < ComputeCapability{3, 5} ? " (CUDA 10 or older)" : " (CUDA 11 or older)";
   } else if (gpu < ComputeCapability{7, 5}) {
     advice += " (CUDA 12 or older)";
-  } else if (first && Version{file.cuda_major} < *first) {
+  } else if (first && Version{file.cuda_major > 0 ? file.cuda_major : 12} < *first) {
     advice += fmt::format(" (CUDA {} or newer)", to_string(*first));
   }
   return advice;

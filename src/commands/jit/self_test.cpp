@@ -1,0 +1,167 @@
+#include "commands/jit/self_test.hpp"
+
+#include <algorithm>
+#include <array>
+
+#include "binary/gpus.hpp"
+#include "binary/read.hpp"
+#include "binary/verdict.hpp"
+#include "commands/gpu_session.hpp"
+#include "commands/jit/cache.hpp"
+#include "commands/jit/listing.hpp"
+#include "commands/jit/trial.hpp"
+#include "commands/jit/verdicts.hpp"
+#include "kernels/basic.hpp"
+
+namespace cudactl::jit {
+namespace {
+
+/// One of the two forms in which the kernels are built in.
+struct Form {
+  std::string_view name;
+  std::string_view finding_id;
+  std::string_view expected_path;
+  std::span<const unsigned char> image;
+};
+
+struct Run {
+  CUjit_fallback fallback;
+  Trial trial;
+  std::optional<bool> correct;
+};
+
+bool computes_correctly(const kernels::Basic& basic) {
+  constexpr unsigned key = 0x5eed;
+  constexpr std::size_t count = 4096;
+  const PinnedBuffer memory{basic.context(), count * sizeof(unsigned)};
+  const auto values = memory.as<unsigned>();
+  for (unsigned i = 0; i < count; ++i) values[i] = i;
+  const Stream stream{basic.context()};
+  basic.scramble(stream, memory, key);
+  stream.synchronize();
+  unsigned i = 0;
+  return std::ranges::all_of(values,
+                             [&](unsigned got) { return got == kernels::scramble(i++, key); });
+}
+
+Run run_form(const Context& context, const Form& form, CUjit_fallback fallback) {
+  Run run{fallback};
+  if (auto module = try_load(context, std::as_bytes(form.image), fallback, run.trial)) {
+    run.correct = computes_correctly(kernels::Basic{std::move(*module)});
+  }
+  return run;
+}
+
+binary::Judgement predict(const Form& form, const binary::Target& target) {
+  binary::MemorySource source{
+      {reinterpret_cast<const char*>(form.image.data()), form.image.size()}};
+  return binary::judge(read_contents(source, ""), target);
+}
+
+Finding assess(const Form& form, const Run& run, const binary::Target& target) {
+  const std::string_view id = form.finding_id;
+  if (run.correct == false) {
+    return fail("jit.output", "the kernel from the built-in {} computed wrong values", form.name)
+        .with_fix(Owner::host, "take the GPU out of service and run NVIDIA's diagnostics on it")
+        .with_exit(ExitStatus::hardware_fault);
+  }
+  if (run.trial.path() == form.expected_path) {
+    return pass(id, "the built-in {} loads under both strategies and computes correctly",
+                form.name);
+  }
+  if (run.trial.error == 0) {
+    return warn(id,
+                "the built-in {} computes correctly, but the driver's log says it took the {} path",
+                form.name, run.trial.path());
+  }
+  const binary::Judgement expected = predict(form, target);
+  if (expected.culprit == binary::Culprit::environment) {
+    return warn(id, "the built-in {} got {}: {}", form.name, run.trial.error_name, expected.reason)
+        .with_fix(Owner::job, expected.fix);
+  }
+  if (expected.verdict < binary::Verdict::jit) {
+    return skip(id, "this build of cudactl has no {} to try here: {}", form.name, expected.reason);
+  }
+  Finding finding =
+      fail(id, "the driver refused the built-in {} with {}", form.name, run.trial.error_name);
+  if (!run.trial.error_log.empty()) finding.evidence = {run.trial.error_log};
+  return std::move(finding).with_exit(ExitStatus::cuda_unusable);
+}
+
+Finding compare_strategies(ComputeCapability gpu) {
+  const std::string arch = to_string(binary::Arch{gpu});
+  if (gpu.minor == 0 || binary::is_tegra(gpu)) {
+    return pass("jit.fallback", "the strategies cannot differ here: only an exact cubin runs on {}",
+                arch);
+  }
+  return pass(
+      "jit.fallback",
+      "the strategies can differ here: given an sm_{}0 cubin and PTX, {} runs the cubin under "
+      "CU_PREFER_BINARY and compiles the PTX under CU_PREFER_PTX",
+      gpu.major, arch);
+}
+
+std::vector<Cell> row_of(int device, const Form& form, const Run& run) {
+  const Trial& trial = run.trial;
+  return {device,
+          form.name,
+          static_cast<int>(run.fallback),
+          to_string(run.fallback),
+          trial.path(),
+          trial.error != 0 ? Value(trial.error) : Value(),
+          Cell{trial.milliseconds, fmt::format("{:.1f} ms", trial.milliseconds)},
+          run.correct ? Cell{*run.correct, *run.correct ? "correct" : "WRONG"} : Cell{nullptr},
+          trial.info_log,
+          trial.error_log};
+}
+
+void test_gpu(const Context& context, const Reporter& reporter) {
+  const Device& device = context.device();
+  const auto target =
+      target_here(device.compute_capability(), Version::from_cuda(device.driver().cuda_version()));
+  reporter.channel().send(target.capability);
+  Table table{
+      .key = "selfTest",
+      .title = fmt::format("Built-in module on GPU {} ({})", device.ordinal(), device.name()),
+      .columns{{"device"},
+               {"image", "Image"},
+               {"fallback"},
+               {"", "Fallback"},
+               {"result", "Path"},
+               {"error"},
+               {"loadTimeMs", "Load time"},
+               {"correct", "Output"},
+               {"infoLog"},
+               {"errorLog"}}};
+  const std::array forms{Form{"cubin", "jit.native", "native", kernels::basic_image.fatbin},
+                         Form{"ptx", "jit.ptx", "jit", kernels::basic_image.ptx}};
+  for (const Form& form : forms) {
+    std::optional<Finding> worst;
+    for (const auto fallback : {CU_PREFER_BINARY, CU_PREFER_PTX}) {
+      const Run run = run_form(context, form, fallback);
+      table.rows.push_back(row_of(device.ordinal(), form, run));
+      Finding finding = assess(form, run, target);
+      if (!worst || finding.status > worst->status) worst = std::move(finding);
+    }
+    reporter.add(std::move(*worst));
+  }
+  reporter.add(table);
+  reporter.add(compare_strategies(target.capability));
+}
+
+}  // namespace
+
+Report self_test(const Invocation& invocation, CUjit_fallback fallback) {
+  Report report{.command = "jit"};
+  report.data = object({{"files", Value::List{}}, {"selfTest", Value::List{}}});
+  // A cache hit would compile nothing, and so prove nothing about the compiler.
+  const auto outcome = probe_gpus(invocation, report, test_gpu,
+                                  {Selection::Default::all, {{"CUDA_CACHE_DISABLE", "1"}}});
+  const auto targets = outcome.all<ComputeCapability>();
+  if (targets.empty()) return report;
+  report.sections.insert(report.sections.begin(), options_record(targets, fallback));
+  add_cache_state(report);
+  return report;
+}
+
+}  // namespace cudactl::jit

@@ -1,0 +1,126 @@
+#include "commands/jit/source_file.hpp"
+
+#include "binary/bad_file.hpp"
+#include "binary/limits.hpp"
+#include "binary/read.hpp"
+#include "commands/jit/findings.hpp"
+#include "commands/jit/nvrtc.hpp"
+#include "support/strings.hpp"
+#include "support/unicode.hpp"
+
+namespace cudactl::jit {
+namespace {
+
+using binary::Verdict;
+
+constexpr std::uint64_t most_source_bytes = 16 * binary::limits::mebibyte;
+constexpr std::size_t most_log_lines = 60;
+constexpr std::size_t most_errors = 5;
+
+std::string read_source(const std::string& path) {
+  try {
+    binary::FileSource file{path};
+    if (file.size() > most_source_bytes) {
+      throw binary::BadFile{"exceeds the limit of " + human_bytes(most_source_bytes)};
+    }
+    std::string bytes(file.size(), '\0');
+    file.read(0, bytes);
+    return decode_text(bytes);
+  } catch (const binary::BadFile& problem) {
+    throw UsageError{"{}: {}", path, problem.what()};
+  }
+}
+
+Finding compile_failed(Case& one, std::string reason, const std::string& log) {
+  Finding finding =
+      fail("binary.compile-failed", "{} for {}: {}", one.file->path, one.gpu->arch(), reason);
+  one.judgement = {Verdict::incompatible, std::move(reason)};
+  one.failed_in_practice = true;
+  std::vector<std::string> errors = split(log, '\n');
+  std::erase_if(errors, [](const std::string& line) {
+    return !contains(line, "error:") && !contains(line, "error   :");
+  });
+  finding.evidence = abridged(std::move(errors), most_errors);
+  if (!contains(log, "host function") && !contains(log, "cannot open source file") &&
+      !contains(log, "could not open source file")) {
+    return finding;
+  }
+  return std::move(finding).with_fix(
+      Owner::job,
+      "NVRTC takes device code only, and no host headers; for a whole program, judge nvcc's output",
+      {fmt::format("nvcc -fatbin -arch={} {} -o out.fatbin && cudactl jit out.fatbin",
+                   one.gpu->arch(), shell_quote(one.file->path))});
+}
+
+/// Returns the compiler's log.
+std::string compile(const Invocation& invocation, Case& one, Report& report) {
+  const binary::Target& target = one.gpu->target;
+  const CompileRequest request{.path = one.file->path,
+                               .source = read_source(one.file->path),
+                               .arch = {target.capability, one.gpu->suffix},
+                               .driver_cuda = target.cuda,
+                               .want_ptx = target.prefer_ptx};
+  const auto outcome = invocation.workers.run([&](worker::Channel& channel) {
+    channel.progress(fmt::format("Compiling {} for {}", request.path, one.gpu->arch()));
+    channel.send(compile_with_nvrtc(request, channel));
+  });
+  const auto result = outcome.last<CompileResult>();
+  if (!result) {
+    report.add(compile_failed(
+        one, replace_all(outcome.death.value().description, "the driver", "NVRTC"), ""));
+    return "";
+  }
+  const std::string nvrtc = "NVRTC " + to_string(result->nvrtc);
+  if (!result->arch_supported) {
+    one.judgement = {Verdict::unknown,
+                     fmt::format("{} no longer compiles for {}", nvrtc, one.gpu->arch()),
+                     "set CUDA_HOME to an older toolkit, or name a build made with one"};
+  } else if (result->module.empty()) {
+    report.add(compile_failed(one, nvrtc + " did not compile it", result->log));
+  } else {
+    binary::MemorySource module{result->module};
+    one.compiled = {result->module, read_contents(module, request.path)};
+    one.judgement = binary::judge(one.compiled->contents, target);
+    one.judgement.reason = fmt::format("built by {}; {}", nvrtc, one.judgement.reason);
+  }
+  return result->log;
+}
+
+}  // namespace
+
+bool is_source_file(const std::string& path) {
+  if (!lower(path).ends_with(".cu")) return false;
+  try {
+    binary::FileSource file{path};
+    return read_contents(file, path).format == binary::Format::other;
+  } catch (const binary::BadFile&) {
+    return false;  // Inspecting it will say what is wrong.
+  }
+}
+
+binary::Input source_input(const std::string& path) {
+  return {path, binary::Format::source, 1, {{.path = path, .contents = {binary::Format::source}}}};
+}
+
+void compile_sources(const Invocation& invocation, std::span<binary::Input> inputs,
+                     std::span<Case> cases, Report& report) {
+  Value::List logs;
+  std::string shown;
+  for (Case& one : cases) {
+    if (one.input->format != binary::Format::source) continue;
+    const std::string log = compile(invocation, one, report);
+    logs.push_back(object({{"path", one.file->path}, {"arch", one.gpu->arch()}, {"log", log}}));
+    if (one.compiled) {
+      auto& listed = inputs[one.input - inputs.data()].files.front().contents;
+      listed.groups.push_back(one.compiled->contents.groups.front());
+    }
+    if (log.empty() || std::exchange(shown, log) == log) continue;
+    report.add(
+        Paragraph{fmt::format("NVRTC's log for {}", one.gpu->arch()), Paragraph::Style::heading});
+    report.add(Paragraph{join(abridged(split(log, '\n'), most_log_lines), "\n"),
+                         Paragraph::Style::verbatim});
+  }
+  report.data.set("compilations", std::move(logs));
+}
+
+}  // namespace cudactl::jit

@@ -1,0 +1,108 @@
+#include "commands/jit/trial.hpp"
+
+#include <cxxabi.h>
+
+#include <algorithm>
+#include <array>
+#include <chrono>
+#include <cstdlib>
+#include <memory>
+
+#include "support/strings.hpp"
+
+namespace cudactl::jit {
+namespace {
+
+/// Any other error, such as a missing compiler library or an ECC error, is about the machine.
+constexpr std::array errors_of_the_module{
+    CUDA_ERROR_INVALID_VALUE,
+    CUDA_ERROR_OUT_OF_MEMORY,
+    CUDA_ERROR_INVALID_IMAGE,
+    CUDA_ERROR_NO_BINARY_FOR_GPU,
+    CUDA_ERROR_INVALID_PTX,
+    CUDA_ERROR_UNSUPPORTED_PTX_VERSION,
+    CUDA_ERROR_JIT_COMPILATION_DISABLED,
+    CUDA_ERROR_INVALID_SOURCE,
+    CUDA_ERROR_SHARED_OBJECT_SYMBOL_NOT_FOUND,
+    CUDA_ERROR_SHARED_OBJECT_INIT_FAILED,
+    CUDA_ERROR_NOT_FOUND,
+    CUDA_ERROR_NOT_SUPPORTED,
+};
+
+/// Call it while handling `error`.
+void note_refusal(const Context& context, const Error& error, Trial& trial) {
+  if (std::ranges::count(errors_of_the_module, error.code()) == 0) throw;
+  trial.error = error.code();
+  trial.error_name = context.device().driver().error_name(error.code());
+}
+
+std::string demangled(const std::string& name) {
+  if (!name.starts_with("_Z") || name.size() > 1000) return name;
+  const std::unique_ptr<char, void (*)(void*)> text{
+      abi::__cxa_demangle(name.c_str(), nullptr, nullptr, nullptr), std::free};
+  return text ? std::string{std::string_view{text.get()}.substr(0, 200)} : name;
+}
+
+KernelUse measure(const Kernel& kernel, const std::string& name, int threads_per_multiprocessor) {
+  KernelUse use{.name = name,
+                .readable_name = demangled(name),
+                .registers = kernel.attribute(CU_FUNC_ATTRIBUTE_NUM_REGS),
+                .shared_bytes = kernel.attribute(CU_FUNC_ATTRIBUTE_SHARED_SIZE_BYTES),
+                .local_bytes = kernel.attribute(CU_FUNC_ATTRIBUTE_LOCAL_SIZE_BYTES),
+                .max_threads = kernel.attribute(CU_FUNC_ATTRIBUTE_MAX_THREADS_PER_BLOCK)};
+  constexpr int warp = 32;
+  for (int threads = use.max_threads; threads > 0 && use.occupancy < 1; threads -= warp) {
+    const int resident =
+        (threads + warp - 1) / warp * warp * kernel.blocks_per_multiprocessor(threads);
+    const double occupancy = static_cast<double>(resident) / threads_per_multiprocessor;
+    if (occupancy <= use.occupancy) continue;
+    use.block_size = threads;
+    use.occupancy = occupancy;
+  }
+  return use;
+}
+
+}  // namespace
+
+std::string_view Trial::path() const {
+  if (error != 0) return "refused";
+  return compiled() ? "jit" : "native";
+}
+
+std::optional<Module> try_load(const Context& context, std::span<const std::byte> image,
+                               CUjit_fallback fallback, Trial& trial) {
+  using Clock = std::chrono::steady_clock;
+  std::optional<Module> module;
+  JitLog log;
+  const auto start = Clock::now();
+  try {
+    module.emplace(context, image, JitOptions{fallback}, &log);
+  } catch (const Error& error) {
+    note_refusal(context, error, trial);
+  }
+  trial.milliseconds = std::chrono::duration<double, std::milli>{Clock::now() - start}.count();
+  trial.info_log = trim(log.info);
+  trial.error_log = trim(log.errors);
+  return module;
+}
+
+Trial try_module(const Context& context, const std::string& image, CUjit_fallback fallback,
+                 std::span<const std::string> kernels) {
+  Trial trial;
+  const auto with_nul = std::as_bytes(std::span{image.c_str(), image.size() + 1});
+  const auto module = try_load(context, with_nul, fallback, trial);
+  if (!module) return trial;
+  const int threads =
+      context.device().attribute(CU_DEVICE_ATTRIBUTE_MAX_THREADS_PER_MULTIPROCESSOR);
+  for (const auto& name : kernels) {
+    try {
+      trial.kernels.push_back(measure(module->kernel(name), name, threads));
+    } catch (const Error& error) {
+      // PTX may declare a kernel that it does not define.
+      if (error.code() != CUDA_ERROR_NOT_FOUND) note_refusal(context, error, trial);
+    }
+  }
+  return trial;
+}
+
+}  // namespace cudactl::jit

@@ -1,0 +1,58 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <span>
+#include <string>
+#include <tuple>
+#include <vector>
+
+#include "cudactl/module.hpp"
+
+// In a worker: hands one module to the driver and notes what happens. No kernel is launched.
+namespace cudactl::jit {
+
+struct KernelUse {
+  std::string name;
+  std::string readable_name;
+  int registers = 0;
+  int shared_bytes = 0;
+  int local_bytes = 0;
+  int max_threads = 0;
+  int block_size = 0;  ///< The one that gives the best occupancy.
+  double occupancy = 0;
+
+  static auto members_of(auto& self) {
+    return std::tie(self.name, self.readable_name, self.registers, self.shared_bytes,
+                    self.local_bytes, self.max_threads, self.block_size, self.occupancy);
+  }
+};
+
+struct Trial {
+  int error = 0;  ///< The CUresult.
+  std::string error_name;
+  double milliseconds = 0;
+  std::string info_log;
+  std::string error_log;
+  std::vector<KernelUse> kernels;
+
+  /// The driver fills its verbose log only when it compiles PTX.
+  bool compiled() const { return !info_log.empty(); }
+  /// "native", "jit" or "refused".
+  std::string_view path() const;
+
+  static auto members_of(auto& self) {
+    return std::tie(self.error, self.error_name, self.milliseconds, self.info_log, self.error_log,
+                    self.kernels);
+  }
+};
+
+/// Nothing if the driver refuses the module. An error that is the machine's fault is thrown.
+std::optional<Module> try_load(const Context& context, std::span<const std::byte> image,
+                               CUjit_fallback fallback, Trial& trial);
+
+/// Loads the module and these kernels of it.
+Trial try_module(const Context& context, const std::string& image, CUjit_fallback fallback,
+                 std::span<const std::string> kernels);
+
+}  // namespace cudactl::jit
