@@ -169,7 +169,7 @@ TEST_CASE("relocatable code counts until it is linked") {
   CHECK(read(library({inputs})).module_count() == 2);
   const auto linked = read(library({{".nv_fatbin", fatbin_of("sm_80 sm_90")}, inputs}));
   CHECK(linked.module_count() == 1);
-  CHECK(judge(linked, {{12, 0}}).verdict == Verdict::incompatible);  // One input has no PTX.
+  CHECK(judge(linked, {{12, 0}}).error == LoadError::not_found);  // One input has no PTX.
 
   const auto beside = read(library({{".nv_fatbin", fatbin_of("sm_80 sm_90") + fatbin_of("sm_80")},
                                     {"__nv_relfatbin", fatbin_of("sm_80 sm_90 compute_90")}}));

@@ -1,7 +1,9 @@
 #include <algorithm>
+#include <cmath>
 #include <cstdlib>
 #include <cstring>
 #include <list>
+#include <span>
 
 #include "fake.hpp"
 
@@ -17,24 +19,107 @@ struct CUmod_st {
   std::list<CUfunc_st> functions;
 };
 
-static bool is_on(const char* variable) {
+namespace {
+
+bool is_on(const char* variable) {
   const char* value = std::getenv(variable);
   return value != nullptr && std::strcmp(value, "1") == 0;
 }
 
-FAKE_CALL(cuModuleLoadDataEx, 2010, CUmodule* module, const void* image, unsigned /*count*/,
-          CUjit_option* /*options*/, void** /*values*/) {
-  CUctx_st& context = current_context();
-  if (std::memcmp(image, "\x50\xED\x55\xBA", 4) == 0) {
-    const int major = context.gpu->attributes.at(CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR);
-    require(major >= 7 && major <= 12 && !is_on("CUDA_FORCE_PTX_JIT"),
-            CUDA_ERROR_NO_BINARY_FOR_GPU);
-  } else {
-    require(!is_on("CUDA_DISABLE_PTX_JIT"), CUDA_ERROR_JIT_COMPILATION_DISABLED);
-    // fail=jit:221 is a driver without its compiler.
-    if (const auto code = machine().fault("jit", context.gpu)) throw Refusal{CUresult(*code)};
-    note("jit");
+template <typename T>
+T field(const char* bytes, std::size_t offset) {
+  T value;
+  std::memcpy(&value, bytes + offset, sizeof value);
+  return value;
+}
+
+/// Chooses an image as an H100's driver was seen to, with none of the product's code.
+class Load {
+ public:
+  Load(const Gpu& gpu, std::span<CUjit_option> options, void** values) : gpu_{gpu} {
+    for (const CUjit_option option : options) options_[option] = *values++;
   }
+
+  void take(const char* image) const {
+    if (std::strncmp(image, "\x50\xED\x55\xBA", 4) == 0) return take_fatbin(image);
+    if (std::strncmp(image, "\177ELF", 4) != 0) return take_ptx(image);
+    require(cubin_fits(field<std::uint8_t>(image, image[8] < 8 ? 48 : 49)),
+            CUDA_ERROR_NO_BINARY_FOR_GPU);
+  }
+
+ private:
+  int arch() const {
+    return gpu_.attributes.at(CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR) * 10 +
+           gpu_.attributes.at(CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR);
+  }
+  bool cubin_fits(int built) const { return built / 10 == arch() / 10 && built <= arch(); }
+
+  void take_fatbin(const char* image) const {
+    int cubin = 0;
+    int ptx = 0;
+    int isa = 0;
+    const char* const end = image + 16 + field<std::uint64_t>(image, 8);
+    for (const char* entry = image + 16; entry < end;
+         entry += field<std::uint32_t>(entry, 4) + field<std::uint64_t>(entry, 8)) {
+      const int built = field<int>(entry, 28);
+      if (entry[0] == 2 && cubin_fits(built)) cubin = std::max(cubin, built);
+      if (entry[0] != 1 || built > arch() || built < ptx) continue;
+      ptx = built;
+      isa = entry[26] * 10 + entry[24];
+    }
+    const auto fallback = options_.find(CU_JIT_FALLBACK_STRATEGY);
+    const bool prefer_ptx = fallback != options_.end() && fallback->second == nullptr;
+    const bool passed_over =
+        is_on("CUDA_FORCE_PTX_JIT") || (prefer_ptx && ptx != 0 && cubin != arch());
+    if (cubin != 0 && !passed_over) return;
+    require(ptx != 0, CUDA_ERROR_NO_BINARY_FOR_GPU);
+    compile(isa);
+  }
+
+  /// The only syntax error that it knows is the word "oops".
+  void take_ptx(std::string_view text) const {
+    require(!text.starts_with("\xEF\xBB\xBF"), CUDA_ERROR_INVALID_IMAGE);
+    const auto number_after = [&](std::string_view key) {
+      require(text.find(key) != std::string_view::npos, CUDA_ERROR_INVALID_IMAGE);
+      return std::stod(std::string{text.substr(text.find(key) + key.size(), 4)});
+    };
+    compile(static_cast<int>(std::lround(number_after(".version ") * 10)));
+    const bool ascii = std::ranges::all_of(text, [](unsigned char c) { return c < 0x80; });
+    if (ascii && number_after(".target sm_") <= arch() &&
+        text.find("oops") == std::string_view::npos)
+      return;
+    log(CU_JIT_ERROR_LOG_BUFFER, "ptxas application ptx input, line 8; fatal   : Parsing error");
+    throw Refusal{CUDA_ERROR_INVALID_PTX};
+  }
+
+  void compile(int isa) const {
+    require(!is_on("CUDA_DISABLE_PTX_JIT"), CUDA_ERROR_JIT_COMPILATION_DISABLED);
+    // fail=jit:221 is a driver without its compiler; crash=jit and hang=jit spare cubins.
+    if (const auto code = machine().fault("jit", &gpu_)) throw Refusal{CUresult(*code)};
+    require(isa / 10 + 4 <= machine().cuda_version / 1000, CUDA_ERROR_UNSUPPORTED_PTX_VERSION);
+    note("jit");
+    if (is_on("CUDA_CACHE_DISABLE"))
+      log(CU_JIT_INFO_LOG_BUFFER, "ptxas info    : Used 16 registers");
+  }
+
+  void log(CUjit_option buffer, std::string_view text) const {
+    if (options_.contains(buffer)) text.copy(static_cast<char*>(options_.at(buffer)), text.size());
+  }
+
+  const Gpu& gpu_;
+  std::map<CUjit_option, void*> options_;
+};
+
+/// The kernel of the tests' own modules, which nothing may ever launch.
+[[maybe_unused]] const bool user_kernel =
+    add_kernel_body("k", [](const Launch&, void**) -> Work { std::abort(); });
+
+}  // namespace
+
+FAKE_CALL(cuModuleLoadDataEx, 2010, CUmodule* module, const void* image, unsigned count,
+          CUjit_option* options, void** values) {
+  CUctx_st& context = current_context();
+  Load{*context.gpu, {options, count}, values}.take(static_cast<const char*>(image));
   *module = new CUmod_st{&context};
   adopt(*module);
 }

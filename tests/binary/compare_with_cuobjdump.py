@@ -1,0 +1,59 @@
+#!/usr/bin/env python3
+"""Compares cudactl's listing of the files under some folders with cuobjdump's.
+
+cudactl must see every image that cuobjdump does; the exit status is 1 if it misses one. It may see
+more, because cuobjdump reads only the section .nv_fatbin.
+"""
+
+import argparse
+import json
+import re
+import subprocess
+import sys
+from collections import Counter
+from pathlib import Path
+
+Images = Counter[tuple[str, str]]
+
+
+def output_of(*command: str) -> str:
+    return subprocess.run(command, capture_output=True, text=True, check=False).stdout
+
+
+def ours(cudactl: str, path: str) -> Images:
+    report = output_of(cudactl, "jit", path, "--arch", "sm_90", "--json")
+    images: Images = Counter()
+    for file in json.loads(report)["files"] if report else []:
+        for image in file["images"] + file["ignoredImages"]:
+            # cuobjdump drops the suffix f.
+            images[image["kind"], image["arch"].removesuffix("f")] += image["count"]
+    return images
+
+
+def theirs(cuobjdump: str, path: str) -> Images:
+    listing = output_of(cuobjdump, "-lelf", "-lptx", path)
+    found = re.findall(r"\.(sm_\d+a?)f?\.(cubin|ptx)$", listing, re.MULTILINE)
+    return Counter((kind, arch) for arch, kind in found)
+
+
+def main() -> int:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--cudactl", default="build/cudactl")
+    parser.add_argument("--cuobjdump", default="cuobjdump")
+    parser.add_argument("folders", nargs="+", type=Path)
+    args = parser.parse_args()
+
+    found = (path for folder in args.folders for path in folder.rglob("*"))
+    libraries = {p.resolve() for p in found if p.is_file() and {".so", ".a"} & set(p.suffixes)}
+    missed = 0
+    print(f"{'cudactl':>8}{'cuobjdump':>10}{'missed':>7}")
+    for path in sorted(libraries):
+        mine, peer = ours(args.cudactl, str(path)), theirs(args.cuobjdump, str(path))
+        missed += (peer - mine).total()
+        if mine or peer:
+            print(f"{mine.total():8}{peer.total():10}{(peer - mine).total():7}  {path.name}")
+    return 1 if missed else 0
+
+
+if __name__ == "__main__":
+    sys.exit(main())

@@ -1,0 +1,271 @@
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "binary/builders.hpp"
+#include "commands/jit/verdicts.hpp"
+#include "harness/testing.hpp"
+
+namespace cudactl {
+namespace {
+
+using namespace binary::testing;
+using test::Result;
+using test::Rig;
+
+/// The verdicts on one file of a JSON report: "sm_90 native".
+Words verdicts(const Result& result, std::size_t file = 0) {
+  const Value json = result.json();
+  Words found;
+  for (const Value& verdict : json["files"].items().at(file)["verdicts"].items()) {
+    found.push_back(verdict["arch"].text() + ' ' + verdict["verdict"].text());
+  }
+  return found;
+}
+
+Words results(const Result& result, std::string_view list = "loads") {
+  const Value json = result.json();
+  Words found;
+  for (const Value& load : json[list].items()) found.push_back(load["result"].text());
+  return found;
+}
+
+TEST_CASE("--arch judges without a driver") {
+  const Rig rig = Rig::without_gpu();
+  rig.write("a.so", library_of({"sm_80 compute_80", "sm_80 compute_80"}));
+  const Result result = rig.run("jit --arch a100,9.0,t4 a.so --json");
+  CHECK(result.status == 1);
+  CHECK(verdicts(result) == Words{"sm_80 native", "sm_90 jit", "sm_75 incompatible"});
+  CHECK(result.json()["files"].items().at(0)["images"].text() ==
+        "[{kind=cubin, arch=sm_80, count=2}, {kind=ptx, arch=sm_80, count=2}]");
+  const Value failure = result.finding("binary.incompatible");
+  CHECK_HAS(failure["evidence"].text(), "(209): no kernel image is available");
+  CHECK_HAS(failure["fix"].text(), "-gencode arch=compute_75,code=sm_75");
+
+  const Result text = rig.run("jit a.so --arch sm_90 --fallback CU_PREFER_PTX");
+  CHECK(text.status == 0);
+  CHECK(text.out.starts_with(
+      "JIT options:\n    target=CU_TARGET_COMPUTE_90\n    fallback=CU_PREFER_PTX\n"));
+  CHECK_HAS(rig.run("jit a.so --arch 80 --format csv").out, "\na.so,sm_80,native,");
+  CHECK_HAS(rig.run("jit a.so --arch 90 --cuda 11.8").out, "driver 525");
+  CHECK(rig.run("jit a.so --arch 120 --cuda 12.4 --json").ids("warn") == Words{"binary.target"});
+}
+
+TEST_CASE("without a GPU or a target, the code is still listed") {
+  const Rig rig = Rig::without_gpu();
+  rig.write("k.cubin", cubin("90"));
+  const Result result = rig.run("jit k.cubin");
+  CHECK(result.status == 3);
+  CHECK_HAS(result.out, "sm_90");
+  CHECK_HAS(result.out + result.err, "--arch");
+  CHECK(rig.run("jit").status == 3);
+}
+
+TEST_CASE("--from takes the GPUs and the driver of a saved report") {
+  const Rig rig{"machine=mixed cuda=12000"};
+  REQUIRE(rig.run("devices --json -o saved.json").status == 0);
+  rig.write("k.ptx", ptx("sm_80", "8.5"));
+  const Result result = rig.run("jit k.ptx --from saved.json --json");
+  CHECK(verdicts(result).size() == 2);
+  CHECK_HAS(result.finding("binary.incompatible")["message"].text(), "CUDA 12.0 driver");
+  CHECK(results(result).empty());
+  CHECK(verdicts(rig.run("jit k.ptx --from saved.json -d 0 --cuda 12.5 --json")).size() == 1);
+  CHECK(verdicts(rig.run("jit k.ptx --from h100 --json")) == Words{"sm_90 jit"});
+}
+
+TEST_CASE("partial, unknown and no code are warnings") {
+  const Rig rig = Rig::without_gpu();
+  const std::vector<Part> files{{"partial", library_of({"sm_90", "sm_100f sm_120"})},
+                                {"unknown", library_of({"tile_90"})},
+                                {"no-gpu-code", library_of({})},
+                                {"byte-order-mark", "\xEF\xBB\xBF" + ptx("sm_90")}};
+  for (const auto& [name, bytes] : files) {
+    rig.write(name, bytes);
+    const Result result = rig.run("jit --arch 90 --json " + name);
+    CHECK(result.status == 0);
+    CHECK(result.ids("warn") == Words{"binary." + name});
+    CHECK(rig.run("jit --arch 90 --strict " + name).status == 1);
+  }
+  CHECK_HAS(rig.run("jit --arch 90 partial").out, "1 module built for sm_100f sm_120");
+
+  Progress silent{0};
+  const Words paths{rig.path("partial"), rig.path("unknown"), rig.path("no-gpu-code")};
+  const auto findings = jit::judge(jit::inspect(paths, silent), {{9, 0}});
+  REQUIRE(findings.size() == 3);
+  CHECK_FALSE(jit::is_inconclusive(findings[0]));
+  CHECK(jit::is_inconclusive(findings[1]));
+  CHECK(jit::is_inconclusive(findings[2]));
+}
+
+TEST_CASE("a folder gets a short table, worst first") {
+  const Rig rig = Rig::without_gpu();
+  for (int i = 0; i < 30; ++i) rig.write(fmt::format("env/good{}.so", i), library_of({"sm_90"}));
+  rig.write("env/old\x1b.so", library_of({"sm_70"}));
+  rig.write("env/torn.so", library_of({"sm_90"}).substr(0, 100));
+  const Result result = rig.run("jit env/ --arch 90");
+  CHECK(result.status == 1);
+  CHECK(result.out.find("  old\\x1b.so") < result.out.find("  torn.so"));
+  CHECK(result.out.find("  torn.so") < result.out.find("  good0.so"));
+  CHECK_HAS(result.out, "12 more");
+  CHECK_HAS(result.out, "torn.so: damaged at offset");
+  CHECK(rig.run("jit env --arch 90 --json").json()["files"].items().size() == 32);
+}
+
+TEST_CASE("bad usage and damaged files are exit 2, and reach no driver") {
+  const Rig rig{"crash=cuInit"};
+  rig.write("cut", fatbin_of("sm_90").substr(0, 200));
+  rig.write("k.ptx", ptx("sm_90"));
+  const std::vector<Part> cases{{"cut", "cut: damaged at offset 0"},
+                                {"gone", "gone: No such file"},
+                                {"k.ptx --arch h10o", "did you mean 'h100'"},
+                                {"k.ptx --arch 90 --cuda 580", "no CUDA version"},
+                                {"k.ptx --arch 90 -d 0", "--device"},
+                                {"k.ptx --arch 90 --load", "--load"},
+                                {"k.ptx --fallback 7", "binary"},
+                                {"--arch 90", "needs a file"}};
+  for (const auto& [arguments, message] : cases) {
+    const Result result = rig.run("jit " + arguments);
+    CHECK(result.status == 2);
+    CHECK_HAS(result.err, message);
+  }
+}
+
+TEST_CASE("a module is really loaded, once for each kind of GPU") {
+  const Rig rig{"machine=mixed"};
+  rig.write("k", fatbin_of("sm_75 compute_75", Packing::zstd));
+  const Result result = rig.run("jit k --json");
+  CHECK(result.status == 0);
+  CHECK(result.live_handles == 0);
+  Words paths = results(result);
+  std::ranges::sort(paths);
+  CHECK(paths == Words{"jit", "native"});
+  const Value kernel = result.json()["loads"].items().at(0)["kernels"].items().at(0);
+  CHECK(kernel["name"].text() == "k");
+  CHECK(kernel["registers"].integer() == 16);
+  CHECK(kernel["occupancy"].number() == 1);
+  CHECK_HAS(rig.run("jit k").out, "Info log\nptxas info");
+
+  const Rig eight{"machine=eight"};
+  CHECK(results(eight.run("jit --json " + eight.write("k", cubin("90")))) == Words{"native"});
+}
+
+TEST_CASE("--fallback reaches the driver") {
+  const Rig rig{"attribute.75=8 attribute.76=6"};
+  rig.write("k", fatbin_of("sm_80 compute_80"));
+  CHECK(results(rig.run("jit k --json --strict")) == Words{"native"});
+  const Result result = rig.run("jit k --fallback ptx --json --strict");
+  CHECK(result.status == 0);
+  CHECK(results(result) == Words{"jit"});
+  CHECK_HAS(rig.run("jit").out, "strategies can differ");
+}
+
+TEST_CASE("the JIT variables count for the GPUs here only") {
+  Rig rig;
+  rig.set("CUDA_FORCE_PTX_JIT", "1").write("k", fatbin_of("sm_90"));
+  const Result result = rig.run("jit k --json");
+  CHECK(result.ids("fail") == Words{"binary.incompatible", "binary.load-failed"});
+  CHECK(result.ids("warn").empty());
+  CHECK(result.finding("binary.incompatible")["owner"].text() == "job");
+  CHECK(rig.run("jit k --arch 90").status == 0);
+}
+
+TEST_CASE("the driver's answer overrules the prediction") {
+  const Rig rig;
+  rig.write("bad.ptx", ptx("sm_90") + "oops");
+  const Result refused = rig.run("jit bad.ptx --json");
+  CHECK(refused.status == 1);
+  CHECK(verdicts(refused) == Words{"sm_90 incompatible"});
+  CHECK_HAS(refused.finding("binary.load-failed")["evidence"].text(), "line 8");
+
+  rig.write("marked.ptx", "\xEF\xBB\xBF" + ptx("sm_90"));
+  const Result marked = rig.run("jit marked.ptx --json");
+  CHECK(marked.status == 0);
+  CHECK(marked.ids("warn") == Words{"binary.byte-order-mark"});
+  CHECK_HAS(marked.json()["loads"].text(), "(200)");
+
+  // The fake knows nothing of the minor versions of PTX, so here the rules are wrong.
+  rig.write("new.ptx", ptx("sm_90", "9.9"));
+  const Result surprise = rig.run("jit new.ptx --json");
+  CHECK(verdicts(surprise) == Words{"sm_90 jit"});
+  CHECK(surprise.ids("warn") == Words{"binary.prediction"});
+}
+
+TEST_CASE("a library's modules are loaded only with --load") {
+  const Rig rig;
+  rig.write("a.so", library_of({"sm_90", "sm_80", "compute_80"}));
+  CHECK(results(rig.run("jit a.so --json")).empty());
+  const Result result = rig.run("jit a.so --load --json");
+  CHECK(result.status == 0);
+  CHECK(results(result) == Words{"native", "refused", "jit"});
+  CHECK(result.ids("warn") == Words{"binary.partial"});
+
+  rig.write("env/hurt.so",
+            library({{".nv_fatbin", fatbin({{2, "90", cubin("90").substr(0, 400)}})}}));
+  const Result hurt = Rig{"crash=cuModuleLoadDataEx"}.run("jit --load " + rig.path("env/hurt.so"));
+  CHECK(hurt.status == 2);
+  CHECK_HAS(hurt.err, "damaged at offset 144");
+  CHECK(results(rig.run("jit env --load --json")) == Words{"failed"});
+}
+
+TEST_CASE("a crash or a hang in a user's module blames the module, and the rest goes on") {
+  for (const std::string fault : {"crash=jit", "hang=jit"}) {
+    const Rig rig{fault};
+    rig.write("a.ptx", ptx("sm_90"));
+    rig.write("b.cubin", cubin("90"));
+    const Result result = rig.run("jit a.ptx b.cubin --json --timeout 0.5");
+    CHECK(result.status == 1);
+    CHECK(result.ids("fail") == Words{"binary.load-failed"});
+    CHECK(results(result) == Words{"failed", "native"});
+  }
+}
+
+TEST_CASE("a fault of the machine is not the module's") {
+  for (const auto& [fault, status] :
+       {std::pair{"fail=jit:221", 3}, {"crash=cuDevicePrimaryCtxRetain", 4}}) {
+    const Rig rig{fault};
+    const Result result = rig.run("jit --json " + rig.write("a.ptx", ptx("sm_90")));
+    CHECK(result.status == status);
+    CHECK(result.finding("binary.load-failed").is_null());
+  }
+}
+
+TEST_CASE("the self-test") {
+  Rig rig;
+  rig.set("CUDA_CACHE_PATH", rig.path("cache")).write("cache/a/b", "12345");
+  const Result result = rig.run("jit --json");
+  CHECK(result.status == 0);
+  CHECK(result.live_handles == 0);
+  CHECK(results(result, "selfTest") == Words{"native", "native", "jit", "jit"});
+  CHECK(result.ids("pass") == Words{"jit.native", "jit.ptx", "jit.fallback", "jit.cache"});
+  CHECK(result.json()["cache"]["usedBytes"].integer() == 5);
+
+  rig.set("CUDA_CACHE_PATH", rig.path("cache/a/b/c")).set("CUDA_DISABLE_PTX_JIT", "1");
+  CHECK(rig.run("jit --json").ids("warn") == Words{"jit.ptx", "jit.cache"});
+  CHECK(Rig{"corrupt=kernel"}.run("jit").status == 5);
+  CHECK(Rig{"fail=jit:221"}.run("jit").status == 3);
+  CHECK(Rig{"crash=jit"}.run("jit").status == 4);
+}
+
+TEST_CASE("source is compiled with NVRTC") {
+  const Rig rig = Rig::without_gpu();
+  rig.write("twice.h", "#define TWICE(x) (2 * (x))\n");
+  rig.write(
+      "k.cu",
+      "\xEF\xBB\xBF#include \"twice.h\"\r\n__global__ void k(int* p) { *p = TWICE(*p); }\r\n");
+  const Result good = rig.run("jit k.cu --arch sm_90a,35 --json");
+  if (good.status == 2) {
+    CHECK_HAS(good.err, "needs NVRTC");
+    return;
+  }
+  CHECK(verdicts(good) == Words{"sm_90 native", "sm_35 unknown"});
+  CHECK(good.json()["files"].items().at(0)["images"].items().at(0)["arch"].text() == "sm_90a");
+
+  rig.write("bad.cu", "\n__global__ void k() { nonsense(); }\n");
+  const Result bad = rig.run("jit bad.cu --arch 80");
+  CHECK(bad.status == 1);
+  CHECK_HAS(bad.out, "binary.compile-failed");
+  CHECK_HAS(bad.out, "bad.cu(2): error");
+}
+
+}  // namespace
+}  // namespace cudactl
