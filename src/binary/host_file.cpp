@@ -35,7 +35,7 @@ std::optional<std::uint64_t> next_magic(const Region& file, std::uint64_t at) {
     const std::string_view bytes = file.chunk(at, fatbin_magic.size());
     if (bytes.size() < fatbin_magic.size()) return std::nullopt;
     if (const auto found = find_magic(bytes); found != std::string_view::npos) return at + found;
-    at += bytes.size() - (fatbin_magic.size() - 1);
+    at = file.skip_hole(at + bytes.size() - (fatbin_magic.size() - 1));
   }
 }
 
@@ -49,7 +49,10 @@ std::vector<Malformed> search(const Region& file, Collector& collector) {
       collector.add(fatbin, fatbin.has_code ? Role::module : Role::stub);
       at = *found + fatbin.region.size();
     } catch (const Malformed& problem) {
-      if (rejected.size() == limits::false_headers_per_file) throw;
+      if (rejected.size() == limits::false_headers_per_file) {
+        throw BadFile{fmt::format("exceeds the limit of {} false fatbin headers; the first is {}",
+                                  rejected.size(), rejected.front().what())};
+      }
       rejected.push_back(problem);
       at = std::max(*found + fatbin_magic.size(), problem.offset() - file.start());
     }

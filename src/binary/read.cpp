@@ -54,7 +54,7 @@ void read_bare_fatbins(const Region& file, bool unpack_images, Collector& collec
   for (std::uint64_t at = 0; at < file.size();) {
     const std::string_view bytes = file.chunk(at);
     if (bytes.front() == '\0') {
-      at += std::min(bytes.find_first_not_of('\0'), bytes.size());
+      at = file.skip_hole(at + std::min(bytes.find_first_not_of('\0'), bytes.size()));
       continue;
     }
     const Fatbin fatbin = read_fatbin(file, at);

@@ -20,6 +20,7 @@ class Window {
   explicit Window(Source& source) : source_{source} {}
 
   std::uint64_t size() const { return source_.size(); }
+  const Source& source() const { return source_; }
   /// The bytes from `offset` on: at least `least`, valid until the next call.
   std::string_view at(std::uint64_t offset, std::size_t least);
 
@@ -46,6 +47,10 @@ class Region {
   std::string_view bytes(std::uint64_t offset, std::uint64_t size, std::string_view what) const;
   /// At least `least` bytes unless the region ends sooner, and more if they are at hand.
   std::string_view chunk(std::uint64_t offset, std::uint64_t least = 1) const;
+
+  std::uint64_t skip_hole(std::uint64_t offset) const {
+    return window_->source().skip_hole(start_ + offset) - start_;
+  }
 
   template <typename T>
   T get(std::uint64_t offset, std::string_view what) const {

@@ -16,6 +16,14 @@ FileSource::FileSource(const std::string& path) {
   file_ = FileDescriptor{::open(path.c_str(), O_RDONLY | O_CLOEXEC | O_NONBLOCK | O_NOCTTY)};
   if (!file_) throw BadFile{error_text()};
   size_ = status.st_size;
+  sparse_ = status.st_blocks < status.st_size / S_BLKSIZE;
+}
+
+std::uint64_t FileSource::skip_hole(std::uint64_t offset) const {
+  if (!sparse_) return offset;
+  const off_t data = ::lseek(file_.get(), static_cast<off_t>(offset), SEEK_DATA);
+  if (data >= 0) return data;
+  return errno == ENXIO ? size_ : offset;
 }
 
 void FileSource::read(std::uint64_t offset, std::span<char> out) {

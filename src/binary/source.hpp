@@ -16,6 +16,8 @@ class Source {
   virtual std::uint64_t size() const = 0;
   /// Fills all of `out`, which must end within size(), or throws BadFile.
   virtual void read(std::uint64_t offset, std::span<char> out) = 0;
+  /// The first offset from this one on that is not in a hole of a sparse file.
+  virtual std::uint64_t skip_hole(std::uint64_t offset) const { return offset; }
 };
 
 /// A regular file. It is read and not mapped, so one that shrinks is an error and not a SIGBUS.
@@ -25,10 +27,12 @@ class FileSource final : public Source {
   explicit FileSource(const std::string& path);
   std::uint64_t size() const override { return size_; }
   void read(std::uint64_t offset, std::span<char> out) override;
+  std::uint64_t skip_hole(std::uint64_t offset) const override;
 
  private:
   FileDescriptor file_;
   std::uint64_t size_ = 0;
+  bool sparse_ = false;
 };
 
 /// Bytes that the caller keeps alive.

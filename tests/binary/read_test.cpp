@@ -249,6 +249,15 @@ TEST_CASE("a file that shrinks or changes is refused") {
   CHECK_REFUSED(Extractor{file}.extract(file.contents.places.at(0)), "shrank");
 }
 
+TEST_CASE("the holes of a sparse file are stepped over") {
+  const Folder folder;
+  const std::string path = folder.write("lib.so", library_of({"sm_80"}));
+  REQUIRE(::truncate(path.c_str(), off_t{1} << 30) == 0);
+  REQUIRE(write_all(FileDescriptor{::open(path.c_str(), O_WRONLY | O_APPEND)}.get(),
+                    fatbin_of("sm_90")));
+  CHECK(listing(inspect_one(path).files.at(0).contents) == "sm_80 x1, sm_90 x1");
+}
+
 #ifdef CUDACTL_HAS_MINIZIP
 TEST_CASE("wheels are read member by member") {
   // The strings lie before, and the section table after, more than a checkpoint's worth of data.

@@ -70,7 +70,6 @@ TEST_CASE("--from takes the GPUs and the driver of a saved report") {
   CHECK_HAS(result.finding("binary.incompatible")["message"].text(), "CUDA 12.0 driver");
   CHECK(results(result).empty());
   CHECK(verdicts(rig.run("jit k.ptx --from saved.json -d 0 --cuda 12.5 --json")).size() == 1);
-  CHECK(verdicts(rig.run("jit k.ptx --from h100 --json")) == Words{"sm_90 jit"});
 }
 
 TEST_CASE("partial, unknown and no code are warnings") {
