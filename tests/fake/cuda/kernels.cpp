@@ -1,4 +1,4 @@
-// The table of simulated kernels, and those of src/kernels/basic.cu.
+// The table of simulated kernels, and those of src/kernels/basic.cu and stamp.cu.
 
 #include <algorithm>
 #include <map>
@@ -21,17 +21,47 @@ std::map<std::string, KernelBody>& kernels() {
 
 Duration nothing(const Launch& /*launch*/) { return 2us; }
 
-/// Blocks run in waves that fill the GPU. Other kernels are not in their way.
+/// The latest kernel that had more blocks than its GPU holds.
+struct Crowd {
+  Time start;
+  Time end;
+  Duration block;
+  int priority;
+};
+
+Crowd& crowd_on(const Gpu* gpu) {
+  static std::map<const Gpu*, Crowd> crowds;
+  return crowds[gpu];
+}
+
+/// A kernel waits for a crowd to end. With a greater priority, unless ignore=priority, it waits
+/// only for the next wave, and a single warp fits in at once.
+Time admission(const Launch& launch) {
+  const Crowd& crowd = crowd_on(launch.gpu);
+  if (launch.start < crowd.start || launch.start >= crowd.end) return launch.start;
+  if (launch.priority >= crowd.priority || machine().is_set("ignore", "priority", launch.gpu)) {
+    return crowd.end;
+  }
+  if (launch.threads <= 32) return launch.start;
+  return launch.start + crowd.block - (launch.start - crowd.start) % crowd.block;
+}
+
+/// Blocks run in waves that fill the GPU.
 Duration spin(const Launch& launch, unsigned long long nanoseconds, BlockTime* times) {
   const auto& attributes = launch.gpu->attributes;
   const unsigned multiprocessors = attributes.at(CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT);
   const unsigned room = attributes.at(CU_DEVICE_ATTRIBUTE_MAX_THREADS_PER_MULTIPROCESSOR);
   const unsigned wave = multiprocessors * std::min(32U, room / launch.threads);
+  const Time admitted = admission(launch);
   for (unsigned block = 0; times != nullptr && block < launch.blocks; ++block) {
-    const auto start = launch.start.time_since_epoch().count() + block / wave * nanoseconds;
+    const auto start = admitted.time_since_epoch().count() + block / wave * nanoseconds;
     times[block] = {start, start + nanoseconds, block % multiprocessors};
   }
-  return 1us + Duration{nanoseconds * ((launch.blocks + wave - 1) / wave)};
+  const Time end = admitted + Duration{nanoseconds * ((launch.blocks + wave - 1) / wave)};
+  if (launch.blocks > wave) {
+    crowd_on(launch.gpu) = {admitted, end, Duration{nanoseconds}, launch.priority};
+  }
+  return end - launch.start + 1us;
 }
 
 std::optional<Duration> gate(const Launch& launch, GateState* state, unsigned long long limit) {
@@ -49,9 +79,24 @@ Duration scramble_words(const Launch& launch, unsigned* words, unsigned long lon
   return 2us + Duration{count / 400};
 }
 
-[[maybe_unused]] const bool added[]{add_kernel("nothing", nothing), add_kernel("spin", spin),
+Duration stamp_words(const Launch& /*launch*/, unsigned* words, unsigned long long count,
+                     unsigned key) {
+  for (unsigned i = 0; i < count; ++i) words[i] = cudactl::kernels::scramble(i, key);
+  return 2us + Duration{count / 400};
+}
+
+Duration count_unstamped(const Launch& /*launch*/, const unsigned* words, unsigned long long count,
+                         unsigned key, unsigned* total) {
+  for (unsigned i = 0; i < count; ++i) *total += words[i] != cudactl::kernels::scramble(i, key);
+  return 2us + Duration{count / 400};
+}
+
+[[maybe_unused]] const bool added[]{add_kernel("nothing", nothing),
+                                    add_kernel("spin", spin),
                                     add_kernel("gate", gate),
-                                    add_kernel("scramble_words", scramble_words)};
+                                    add_kernel("scramble_words", scramble_words),
+                                    add_kernel("stamp_words", stamp_words),
+                                    add_kernel("count_unstamped", count_unstamped)};
 
 }  // namespace
 

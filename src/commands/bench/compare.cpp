@@ -1,0 +1,133 @@
+#include "commands/bench/compare.hpp"
+
+#include <algorithm>
+
+#include "support/strings.hpp"
+
+namespace cudactl::bench {
+namespace {
+
+/// The host's speed differs from one process to the next, with the core it gets and the layout of
+/// its memory. No run can see that in its own samples.
+constexpr double host_noise = 0.25;
+
+/// The baseline's GPU to hold this one against: itself, else its namesake in number, else the
+/// first.
+int counterpart(const Gpu& gpu, const Baseline& baseline) {
+  const auto itself = std::ranges::find(baseline.gpus, gpu.uuid, &Gpu::uuid);
+  if (itself != baseline.gpus.end()) return itself->ordinal;
+  const bool has_ordinal =
+      std::ranges::count(baseline.entries, gpu.ordinal, &Baseline::Entry::device) > 0;
+  return has_ordinal ? gpu.ordinal : baseline.entries.front().device;
+}
+
+const Baseline::Entry* find_entry(const Baseline& baseline, int device, std::string_view name) {
+  for (const Baseline::Entry& entry : baseline.entries) {
+    if (entry.device == device && entry.name == name) return &entry;
+  }
+  return nullptr;
+}
+
+bool blocks_differ(const Settings& settings, const Baseline& baseline) {
+  return std::ranges::count(settings.workloads, "priority") > 0 &&
+         baseline.block_us.value_or(settings.block_us) != settings.block_us;
+}
+
+void warn_of_settings(const Settings& settings, const Baseline& baseline,
+                      std::vector<Finding>& findings) {
+  if (blocks_differ(settings, baseline)) {
+    findings.push_back(warn("baseline.settings",
+                            "the baseline has --block-us {} and this run {}, so the priority "
+                            "figures are not compared",
+                            *baseline.block_us, settings.block_us));
+  }
+  const auto text = [](auto samples) {
+    return samples ? fmt::format("--samples {}", *samples) : "no --samples";
+  };
+  if (text(baseline.samples) != text(settings.samples)) {
+    findings.push_back(warn("baseline.settings", "the baseline has {} and this run {}",
+                            text(baseline.samples), text(settings.samples)));
+  }
+}
+
+Finding regression(const Change& change) {
+  const auto& [figure, device, statistics] = change.result;
+  return fail("baseline.slower", "{} is {:.0f}% slower: {} {}, from {}", figure.name,
+              100 * change.slowdown, rounded(statistics.median), info(figure.unit).symbol,
+              rounded(change.baseline));
+}
+
+void compare_gpu(const Run& run, const Gpu& gpu, const Baseline& baseline, double tolerance,
+                 Comparison& comparison) {
+  const auto add = [&](Finding finding) {
+    comparison.findings.push_back(std::move(finding).on_device(gpu.ordinal));
+  };
+  const int device = counterpart(gpu, baseline);
+  const auto saved = std::ranges::find(baseline.gpus, device, &Gpu::ordinal);
+  if (saved != baseline.gpus.end() && !saved->name.empty() && saved->name != gpu.name) {
+    add(warn("baseline.gpu", "the baseline is of {:.80}, and this is {}", saved->name, gpu.name));
+  }
+
+  std::vector<std::string> unmatched;
+  std::vector<std::string> resized;
+  for (const Result& result : run.results) {
+    const Figure& figure = result.figure;
+    if (result.device != gpu.ordinal) continue;
+    if (workload_of(figure.name) == "priority" && blocks_differ(run.settings, baseline)) continue;
+    const Baseline::Entry* entry = find_entry(baseline, device, figure.name);
+    if (entry == nullptr || (entry->unit && entry->unit != info(figure.unit).symbol) ||
+        entry->median <= 0 || result.statistics.median <= 0) {
+      unmatched.push_back(figure.name);
+      continue;
+    }
+    if (entry->bytes && figure.bytes && std::cmp_not_equal(*entry->bytes, *figure.bytes)) {
+      resized.push_back(figure.name);
+    }
+    const Change& change = comparison.changes.emplace_back(judge_change(result, *entry, tolerance));
+    if (change.verdict == Verdict::slower) add(regression(change));
+  }
+  if (!resized.empty()) {
+    add(warn("baseline.settings", "the baseline copied buffers of another size")
+            .with_evidence(join(resized, ", ")));
+  }
+  if (!unmatched.empty()) {
+    add(skip("baseline.unmatched", "the baseline has nothing comparable for {}",
+             count_of(unmatched.size(), "figure"))
+            .with_evidence(join(unmatched, ", ")));
+  }
+}
+
+}  // namespace
+
+std::string_view name_of(Verdict verdict) {
+  constexpr std::string_view names[]{"unchanged", "noisy", "faster", "slower"};
+  return names[static_cast<std::size_t>(verdict)];
+}
+
+Change judge_change(const Result& result, const Baseline::Entry& entry, double tolerance) {
+  const double median = result.statistics.median;
+  const double ratio =
+      info(result.figure.unit).is_rate ? entry.median / median : median / entry.median;
+  Change change{result, entry.median, ratio - 1, result.statistics.noise + entry.noise};
+  if (result.figure.timer == Timer::host) change.noise += host_noise;
+  const double difference = std::max(ratio, 1 / ratio) - 1;
+  if (difference <= tolerance) return change;
+  if (difference <= change.noise) {
+    change.verdict = Verdict::noisy;
+  } else {
+    change.verdict = ratio > 1 ? Verdict::slower : Verdict::faster;
+  }
+  return change;
+}
+
+Comparison compare(const Run& run, const Baseline& baseline, double tolerance) {
+  Comparison comparison;
+  warn_of_settings(run.settings, baseline, comparison.findings);
+  for (const Gpu& gpu : run.gpus) compare_gpu(run, gpu, baseline, tolerance, comparison);
+  if (comparison.changes.empty()) {
+    comparison.findings.push_back(warn("baseline.unmatched", "no figure could be compared"));
+  }
+  return comparison;
+}
+
+}  // namespace cudactl::bench

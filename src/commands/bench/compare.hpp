@@ -1,0 +1,38 @@
+#pragma once
+
+#include <string_view>
+#include <vector>
+
+#include "commands/bench/baseline.hpp"
+#include "report/finding.hpp"
+
+namespace cudactl::bench {
+
+enum class Verdict { unchanged, noisy, faster, slower };
+
+std::string_view name_of(Verdict verdict);
+
+/// One figure against its baseline.
+struct Change {
+  Result result;
+  double baseline = 0;
+  /// How much longer the same work takes: 1 for twice the time or half the rate, -0.5 for the
+  /// reverse.
+  double slowdown = 0;
+  /// The slowdown that chance alone could explain.
+  double noise = 0;
+  Verdict verdict = Verdict::unchanged;
+};
+
+/// Both medians must be above zero. `tolerance` is a fraction.
+Change judge_change(const Result& result, const Baseline::Entry& entry, double tolerance);
+
+struct Comparison {
+  std::vector<Change> changes;
+  /// A failure for each figure that is slower, and warnings of what makes the runs unlike.
+  std::vector<Finding> findings;
+};
+
+Comparison compare(const Run& run, const Baseline& baseline, double tolerance);
+
+}  // namespace cudactl::bench

@@ -1,0 +1,33 @@
+#pragma once
+
+#include <optional>
+#include <span>
+#include <string>
+#include <tuple>
+#include <vector>
+
+#include "host/board.hpp"
+#include "report/finding.hpp"
+
+/// What NVML knows of the circumstances of a measurement, and whether they spoil it.
+namespace cudactl::bench {
+
+/// The state fields to read before CUDA starts, and straight after each workload.
+std::vector<std::string> keys_before();
+std::vector<std::string> keys_during();
+
+struct Reading {
+  int device = 0;
+  std::string workload;
+  Value state;
+
+  static auto members_of(auto& self) { return std::tie(self.device, self.workload, self.state); }
+};
+
+/// What the PCIe link carries each way after line coding, in GB/s.
+std::optional<double> link_peak(const Value& state);
+
+/// Warnings of other users and of slowed clocks, for one GPU. `before` is null without NVML.
+std::vector<Finding> judge_conditions(const host::Board* before, std::span<const Reading> during);
+
+}  // namespace cudactl::bench

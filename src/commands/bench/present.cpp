@@ -1,0 +1,146 @@
+#include "commands/bench/present.hpp"
+
+#include <algorithm>
+
+#include "commands/bench/tables.hpp"
+#include "commands/bench/workloads.hpp"
+#include "support/strings.hpp"
+
+namespace cudactl::bench {
+namespace {
+
+std::optional<double> median_of(std::span<const Result> results, std::string_view name) {
+  const Result* result = find_result(results, name);
+  return result != nullptr ? std::optional{result->statistics.median} : std::nullopt;
+}
+
+std::vector<Result> starting_with(std::span<const Result> results,
+                                  std::initializer_list<std::string_view> prefixes) {
+  std::vector<Result> found;
+  for (const std::string_view prefix : prefixes) {
+    for (const Result& result : results) {
+      if (result.figure.name.starts_with(prefix)) found.push_back(result);
+    }
+  }
+  return found;
+}
+
+void close_with(Report& report, const std::string& sentence) {
+  report.summary += (report.summary.empty() ? "" : " ") + sentence;
+}
+
+void add_priority_verdict(const Run& run, const Gpu& gpu, Report& report) {
+  const std::vector<Result> results = run.results_of(gpu, "priority");
+  const auto same = median_of(results, "priority.same");
+  const auto high = median_of(results, "priority.high");
+  if (!same || !high) return;
+  const std::string where = run.gpus.size() > 1 ? fmt::format("on GPU {}", gpu.ordinal) : "here";
+  if (*same >= 2 * *high) {
+    close_with(report,
+               fmt::format("Priority works {}: {} us instead of {} us, {:.0f} times sooner.", where,
+                           rounded(*high), rounded(*same), *same / *high));
+    return;
+  }
+  report.add(warn("priority.no-effect", "the greatest priority does not even halve the wait")
+                 .on_device(gpu.ordinal));
+  close_with(report, fmt::format("Priority does not work {}: {} us with it, {} us without.", where,
+                                 rounded(*high), rounded(*same)));
+}
+
+Table event_calls_table(std::span<const Result> results) {
+  Table table{.title = "events: median cost of each call, in us", .columns{{.heading = "flags"}}};
+  for (const std::string_view call : event_calls) {
+    table.columns.push_back({.heading = std::string{call}});
+  }
+  for (const auto& [flags, suffix] : event_variants) {
+    std::vector<Cell>& row = table.rows.emplace_back();
+    row.emplace_back(suffix.empty() ? "default" : suffix.substr(1));
+    for (const std::string_view call : event_calls) {
+      row.push_back(number_cell(median_of(results, fmt::format("events.{}{}", call, suffix))));
+    }
+  }
+  return table;
+}
+
+}  // namespace
+
+std::vector<Section> present_priority(std::span<const Result> results, const Settings& settings) {
+  std::vector<Section> sections{
+      results_table(fmt::format("priority: a small kernel among {} us blocks (long: {} us), in us",
+                                settings.block_us, settings.long_block_us()),
+                    starting_with(results, {"priority.idle", "priority.same", "priority.level",
+                                            "priority.high"})),
+      results_table("priority: the background alone, and overtaken by small kernels, in us",
+                    starting_with(results, {"priority.background", "priority.overtaken"}))};
+  const auto alone = median_of(results, "priority.background");
+  const auto overtaken = median_of(results, "priority.overtaken");
+  if (alone && overtaken) {
+    const double loss = *overtaken - *alone;
+    sections.emplace_back(
+        Paragraph{loss > 0 ? fmt::format("Being overtaken costs the background {} us, or {:.2f}%.",
+                                         rounded(loss), 100 * loss / *alone)
+                           : "Being overtaken costs the background nothing measurable."});
+  }
+  return sections;
+}
+
+std::vector<Section> present_events(std::span<const Result> results, const Settings& /*settings*/) {
+  std::vector<Section> sections{
+      event_calls_table(results),
+      results_table(
+          fmt::format("events: wake-up and CPU time of a {} us wait, in us", awaited_kernel_us),
+          starting_with(results, {"events.wake", "events.cpu"})),
+      results_table(
+          fmt::format("events: a link in a chain; timing nothing and a {} us kernel, in us",
+                      timed_kernel_us),
+          starting_with(results, {"events.chain", "events.timing"}))};
+  if (const Result* timed = find_result(results, "events.timing.kernel")) {
+    const Statistics& read = timed->statistics;
+    sections.emplace_back(Paragraph{fmt::format(
+        "Events add {} us to a kernel's time, with a jitter of {} us.",
+        rounded(read.median - timed_kernel_us), rounded(read.p99.value_or(read.max) - read.min))});
+  }
+  return sections;
+}
+
+std::vector<Section> present_launch(std::span<const Result> results, const Settings& /*settings*/) {
+  return {results_table("launch: one empty kernel, in us",
+                        starting_with(results, {"launch.call", "launch.roundtrip"})),
+          results_table("launch: empty kernels back to back, in kernels/s",
+                        starting_with(results, {"launch.throughput"}))};
+}
+
+std::vector<Section> present_memory(std::span<const Result> results, const Settings& /*settings*/) {
+  return {results_table(
+      "memory: copies, in GB/s (d2d counts bytes read plus bytes written)",
+      starting_with(results, {"memory.h2d", "memory.d2h", "memory.d2d", "memory.peer"}))};
+}
+
+void present(const Run& run, Report& report) {
+  for (const Gpu& gpu : run.gpus) {
+    report.add(Paragraph{fmt::format("Device {}: {} (driver {}, CUDA {})", gpu.ordinal, gpu.name,
+                                     run.driver_version.value_or("unknown"),
+                                     run.cuda_version.value_or("unknown"))});
+    for (const Workload& workload : workloads()) {
+      const std::vector<Result> results = run.results_of(gpu, workload.name);
+      if (results.empty()) continue;
+      for (Section& section : workload.present(results, run.settings)) {
+        report.add(std::move(section));
+      }
+    }
+    add_priority_verdict(run, gpu, report);
+  }
+}
+
+void present(const Comparison& comparison, const Run& run, Report& report) {
+  const auto& [changes, findings] = comparison;
+  report.add(changes_table(changes, run.gpus.size() > 1));
+  for (const Finding& finding : findings) report.add(finding);
+  if (changes.empty()) return;
+  const auto slower = std::ranges::count(changes, Verdict::slower, &Change::verdict);
+  close_with(report, fmt::format("{} of {} {} slower than the baseline.",
+                                 slower == 0 ? "None" : std::to_string(slower),
+                                 count_of(changes.size(), "figure"), slower > 1 ? "are" : "is"));
+}
+
+}  // namespace cudactl::bench

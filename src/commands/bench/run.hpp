@@ -1,0 +1,91 @@
+#pragma once
+
+#include <optional>
+#include <span>
+#include <string>
+#include <string_view>
+#include <tuple>
+#include <vector>
+
+#include "commands/bench/statistics.hpp"
+#include "cudactl/capability.hpp"
+
+/// What a run of the benchmarks yields, as plain data.
+namespace cudactl::bench {
+
+enum class Unit { microseconds, gigabytes_per_second, kernels_per_second };
+enum class Timer { gpu, host };
+
+struct UnitInfo {
+  std::string_view symbol;
+  bool is_rate;  ///< More is better.
+  std::string_view metric;
+  std::string_view metric_help;
+  double in_base_units;
+};
+
+const UnitInfo& info(Unit unit);
+
+/// Something that is measured. Saved runs are matched by name, so a figure whose meaning changes
+/// needs a new one.
+struct Figure {
+  std::string name;  ///< The workload, a dot, and the rest.
+  Timer timer = Timer::gpu;
+  Unit unit = Unit::microseconds;
+  std::optional<std::size_t> bytes;  ///< The size of a copy.
+  std::optional<double> peak;        ///< What the hardware could do in theory.
+
+  static auto members_of(auto& self) {
+    return std::tie(self.name, self.timer, self.unit, self.bytes, self.peak);
+  }
+};
+
+std::string_view workload_of(std::string_view figure_name);
+
+struct Result {
+  Figure figure;
+  int device = 0;
+  Statistics statistics;
+
+  static auto members_of(auto& self) { return std::tie(self.figure, self.device, self.statistics); }
+};
+
+/// Null if it was not measured.
+const Result* find_result(std::span<const Result> results, std::string_view name);
+
+struct Gpu {
+  int ordinal = 0;
+  std::string name;
+  std::string uuid;
+  std::string pci_bus_id;
+  ComputeCapability capability;
+
+  static auto members_of(auto& self) {
+    return std::tie(self.ordinal, self.name, self.uuid, self.pci_bus_id, self.capability);
+  }
+};
+
+struct Settings {
+  std::vector<std::string> workloads;
+  int block_us = 20;
+  std::optional<std::size_t> samples;  ///< Nothing: until stable, within a time budget.
+  bool trace = false;
+
+  /// The second block length of the priority workload.
+  int long_block_us() const { return 10 * block_us; }
+};
+
+struct Run {
+  Settings settings;
+  std::optional<std::string> driver_version;
+  std::optional<std::string> cuda_version;
+  std::vector<Gpu> gpus;
+  std::vector<Result> results;
+
+  std::vector<Result> results_of(const Gpu& gpu, std::string_view workload) const;
+};
+
+/// Three significant digits, and all before the point: "0.412", "24.1", "9104".
+std::string rounded(double value);
+
+}  // namespace cudactl::bench

@@ -1,0 +1,75 @@
+#include "commands/bench/sampler.hpp"
+
+#include <algorithm>
+
+namespace cudactl::bench {
+namespace {
+
+using namespace std::chrono_literals;
+
+/// The fewest that give the median an interval.
+constexpr std::size_t fewest_rounds = 6;
+constexpr auto between_checks = 100ms;
+
+/// Evenly spaced, so that they still span the run.
+Samples thinned(const Samples& samples, std::size_t count) {
+  if (samples.size() <= count) return samples;
+  Samples kept;
+  for (std::size_t i = 0; i < count; ++i) kept.push_back(samples[i * samples.size() / count]);
+  return kept;
+}
+
+}  // namespace
+
+Samples& Sampler::figure(Figure figure) {
+  return series_.emplace_back(Series{std::move(figure)}).samples;
+}
+
+void Sampler::add(Figure what, std::function<double()> measure) {
+  add_case([&samples = figure(std::move(what)), measure = std::move(measure)] {
+    samples.push_back(measure());
+  });
+}
+
+void Sampler::run_round() const {
+  for (const auto& trial : cases_) trial();
+}
+
+void Sampler::warm_up(Microseconds length, std::optional<std::size_t> most_rounds) {
+  const Stopwatch stopwatch;
+  std::size_t rounds = 0;
+  do {
+    run_round();
+  } while (++rounds != most_rounds && stopwatch.elapsed() < length);
+  for (Series& series : series_) series.samples.clear();
+}
+
+bool Sampler::all_settled() const {
+  return std::ranges::all_of(series_, is_settled, &Series::samples);
+}
+
+std::vector<Result> Sampler::run(Microseconds budget, std::optional<std::size_t> count,
+                                 const std::function<void(std::size_t)>& on_progress) {
+  warm_up(budget / 12, count);
+  const Stopwatch stopwatch;
+  Microseconds next_check = between_checks;
+  for (std::size_t rounds = 1;; ++rounds) {
+    run_round();
+    const Microseconds elapsed = stopwatch.elapsed();
+    if (count ? rounds == count : rounds >= fewest_rounds && elapsed >= budget) break;
+    if (elapsed < next_check) continue;
+    if (!count && all_settled()) break;
+    on_progress(rounds);
+    next_check = elapsed + between_checks;
+  }
+
+  std::vector<Result> results;
+  for (const auto& [figure, samples] : series_) {
+    if (samples.empty()) continue;
+    results.push_back(
+        {.figure = figure, .statistics = summarize(count ? thinned(samples, *count) : samples)});
+  }
+  return results;
+}
+
+}  // namespace cudactl::bench

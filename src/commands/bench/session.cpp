@@ -1,0 +1,123 @@
+#include "commands/bench/session.hpp"
+
+#include <algorithm>
+
+#include "commands/bench/conditions.hpp"
+#include "commands/bench/placement.hpp"
+#include "commands/bench/workbench.hpp"
+#include "commands/bench/workloads.hpp"
+#include "commands/nvml_job.hpp"
+#include "support/files.hpp"
+
+namespace cudactl::bench {
+namespace {
+
+using diagnosis::NvmlView;
+
+/// NVML is only an onlooker here, so it is not waited for as long as CUDA.
+constexpr worker::Seconds patience_with_nvml{5};
+
+/// In a worker: NVML's view of the GPU under test, where there is one.
+class Monitor {
+ public:
+  Monitor(const host::Board* board, worker::Channel& channel) : board_{board}, channel_{channel} {
+    if (board_ == nullptr) return;
+    try {
+      nvml_.emplace(&channel);
+    } catch (const host::NvmlError&) {
+      board_ = nullptr;
+    }
+  }
+
+  void read(int device, std::string_view workload) const {
+    if (board_ == nullptr) return;
+    channel_.send(Reading{device, std::string{workload},
+                          host::read_board(*nvml_, board_->index, keys_during()).state});
+  }
+
+ private:
+  const host::Board* board_;
+  worker::Channel& channel_;
+  std::optional<host::Nvml> nvml_;
+};
+
+/// Every other GPU, unless --device names the ones to use.
+std::vector<int> other_gpus(const Device& device, const Selection& selection) {
+  std::vector<int> ordinals;
+  for (const auto picked :
+       selection.pick(enumerate_gpus(device.driver()), Selection::Default::all)) {
+    if (std::cmp_not_equal(picked, device.ordinal())) ordinals.push_back(static_cast<int>(picked));
+  }
+  return ordinals;
+}
+
+Finding cannot_gate() {
+  Finding finding = fail("bench.serialized",
+                         "launches wait for their kernels, so the GPU cannot "
+                         "be timed apart from the host")
+                        .with_exit(ExitStatus::cuda_unusable);
+  if (const auto value = variable("CUDA_LAUNCH_BLOCKING"); value && value != "0") {
+    return std::move(finding)
+        .with_evidence("CUDA_LAUNCH_BLOCKING=" + *value)
+        .with_fix(Owner::job, "Unset it.", {"unset CUDA_LAUNCH_BLOCKING"});
+  }
+  return std::move(finding).with_fix(Owner::job, "Run without a profiler, debugger or sanitizer.");
+}
+
+void measure_gpu(const Context& context, const Reporter& reporter, const Settings& settings,
+                 const Selection& selection, const NvmlView& before) {
+  const Device& device = context.device();
+  const Gpu gpu{device.ordinal(), device.name(), device.uuid(), device.pci_bus_id(),
+                device.compute_capability()};
+  reporter.channel().send(gpu);
+  const host::Board* board = before.find(gpu.uuid, gpu.pci_bus_id);
+  const Monitor monitor{board, reporter.channel()};
+  const NearGpu placement{gpu.pci_bus_id};
+
+  Workbench bench{context, reporter, settings};
+  bench.other_gpus = other_gpus(device, selection);
+  if (board != nullptr) bench.link_peak = link_peak(board->state);
+  try {
+    for (const Workload& workload : workloads()) {
+      if (std::ranges::count(settings.workloads, workload.name) == 0) continue;
+      workload.measure(bench);
+      monitor.read(gpu.ordinal, workload.name);
+    }
+  } catch (const GateStuck&) {
+    reporter.add(cannot_gate());
+  }
+}
+
+void report_conditions(const Gpu& gpu, const NvmlView& before, std::vector<Reading> readings,
+                       Report& report) {
+  std::erase_if(readings, [&](const Reading& reading) { return reading.device != gpu.ordinal; });
+  for (Finding& finding : judge_conditions(before.find(gpu.uuid, gpu.pci_bus_id), readings)) {
+    report.add(std::move(finding).on_device(gpu.ordinal));
+  }
+}
+
+}  // namespace
+
+Measured measure(const Invocation& invocation, const Settings& settings, Report& report) {
+  // Before CUDA starts, so that whoever uses the GPU is someone else.
+  const NvmlView before =
+      nvml_view_of(invocation.workers.run(nvml_job(keys_before()), patience_with_nvml));
+  const worker::Outcome outcome =
+      probe_gpus(invocation, report, [&](const Context& context, const Reporter& reporter) {
+        measure_gpu(context, reporter, settings, invocation.devices, before);
+      });
+
+  Run run{.settings = settings,
+          .driver_version = before.driver_version,
+          .gpus = outcome.all<Gpu>(),
+          .results = outcome.all<Result>()};
+  if (const auto cuda = attempt_of(outcome).cuda_version) run.cuda_version = to_string(*cuda);
+  for (const Gpu& gpu : run.gpus) report_conditions(gpu, before, outcome.all<Reading>(), report);
+  for (auto& [figure, device, statistics] : run.results) {
+    // A copy that beats the PCIe link went another way, such as NVLink.
+    if (figure.peak < statistics.median && figure.name != "memory.d2d") figure.peak.reset();
+  }
+  return {std::move(run), outcome.all<Timeline>()};
+}
+
+}  // namespace cudactl::bench

@@ -1,0 +1,21 @@
+#pragma once
+
+#include <span>
+#include <string>
+
+#include "commands/bench/compare.hpp"
+#include "report/section.hpp"
+
+namespace cudactl::bench {
+
+/// A row for each result of one workload, ending in a histogram of its samples, or in a bar against
+/// its peak if any has one.
+Table results_table(std::string title, std::span<const Result> results);
+
+/// The figures that moved by more than the tolerance.
+Table changes_table(std::span<const Change> changes, bool name_devices);
+
+/// A number for a table.
+Cell number_cell(std::optional<double> value);
+
+}  // namespace cudactl::bench

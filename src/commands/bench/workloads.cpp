@@ -1,0 +1,23 @@
+#include "commands/bench/workloads.hpp"
+
+#include "commands/bench/present.hpp"
+
+namespace cudactl::bench {
+
+std::span<const Workload> workloads() {
+  static constexpr Workload table[]{
+      {"priority", measure_priority, present_priority},
+      {"events", measure_events, present_events},
+      {"launch", measure_launch, present_launch},
+      {"memory", measure_memory, present_memory},
+  };
+  return table;
+}
+
+std::vector<std::string> workload_names() {
+  std::vector<std::string> names;
+  for (const Workload& workload : workloads()) names.emplace_back(workload.name);
+  return names;
+}
+
+}  // namespace cudactl::bench

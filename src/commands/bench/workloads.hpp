@@ -1,0 +1,49 @@
+#pragma once
+
+#include <span>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "commands/bench/run.hpp"
+#include "report/section.hpp"
+
+namespace cudactl::bench {
+
+class Workbench;
+
+struct Workload {
+  std::string_view name;
+  /// In a worker.
+  void (*measure)(const Workbench&);
+  /// For people: one GPU's results of this workload, which may be only some of them.
+  std::vector<Section> (*present)(std::span<const Result>, const Settings&);
+};
+
+/// In the order in which they run.
+std::span<const Workload> workloads();
+std::vector<std::string> workload_names();
+
+void measure_priority(const Workbench& bench);
+void measure_events(const Workbench& bench);
+void measure_launch(const Workbench& bench);
+void measure_memory(const Workbench& bench);
+
+/// A valid set of event flags, and what it adds to the name of a figure.
+struct EventVariant {
+  unsigned flags;
+  std::string_view suffix;
+};
+
+inline constexpr EventVariant event_variants[]{
+    {0, ""},     {1, ".blocking"},     {2, ".untimed"}, {3, ".blocking-untimed"},
+    {6, ".ipc"}, {7, ".blocking-ipc"},
+};
+inline constexpr std::string_view event_calls[]{"create",      "record",  "query",
+                                                "synchronize", "elapsed", "destroy"};
+
+/// The lengths of the kernels that the events workload waits for, and times.
+inline constexpr int awaited_kernel_us = 500;
+inline constexpr int timed_kernel_us = 100;
+
+}  // namespace cudactl::bench
