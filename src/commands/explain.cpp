@@ -80,7 +80,7 @@ std::vector<std::string> health_keys() {
 }
 
 Evidence collect_evidence(const Invocation& invocation, diagnosis::Attempt cuda,
-                          diagnosis::NvmlView nvml) {
+                          diagnosis::NvmlView nvml, bool always_open_nodes) {
   Evidence evidence{.cuda = std::move(cuda),
                     .nvml = std::move(nvml),
                     .kernel = host::read_kernel(),
@@ -90,7 +90,7 @@ Evidence collect_evidence(const Invocation& invocation, diagnosis::Attempt cuda,
   evidence.narrowed =
       invocation.devices.given() || evidence.process.variable("CUDA_VISIBLE_DEVICES");
   // Opening a node can take a second, so a machine that has shown all its GPUs is spared it.
-  if (evidence.cuda.failure || evidence.nvml.failure ||
+  if (always_open_nodes || evidence.cuda.failure || evidence.nvml.failure ||
       evidence.nvml.boards.size() < host::module_gpus().size()) {
     try {
       ask_kernel(invocation, evidence);

@@ -10,7 +10,7 @@ std::vector<std::string> health_keys();
 
 /// Adds the machine's files and this process's surroundings to what CUDA and NVML said.
 diagnosis::Evidence collect_evidence(const Invocation& invocation, diagnosis::Attempt cuda,
-                                     diagnosis::NvmlView nvml);
+                                     diagnosis::NvmlView nvml, bool always_open_nodes = false);
 
 /// The root cause of a failed attempt, with its evidence and fix: the same that `doctor` gives.
 /// NVML is asked unless its view is passed.

@@ -19,8 +19,10 @@ void collect(const worker::Outcome& outcome, Report& report) {
 worker::Job probe_job(const Invocation& invocation, Probe probe, const SessionOptions& options) {
   const auto each_gpu = [selection = invocation.devices, fallback = options.devices,
                          probe = std::move(probe)](const Driver& driver, worker::Channel& channel) {
-    for (const std::size_t picked : selection.pick(enumerate_gpus(driver), fallback)) {
+    const std::vector<GpuId> gpus = enumerate_gpus(driver);
+    for (const std::size_t picked : selection.pick(gpus, fallback)) {
       const int ordinal = static_cast<int>(picked);
+      channel.send(gpus[picked]);
       channel.send(WorkingOn{ordinal});
       probe(Context{Device{driver, ordinal}}, Reporter{channel, ordinal});
     }

@@ -39,7 +39,7 @@ struct SessionOptions {
   std::string skip_id;
 };
 
-/// A job that calls `probe` with a context on each selected GPU in turn.
+/// A job that calls `probe` with a context on each selected GPU in turn, after sending its GpuId.
 worker::Job probe_job(const Invocation& invocation, Probe probe,
                       const SessionOptions& options = {});
 

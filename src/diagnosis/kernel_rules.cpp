@@ -31,8 +31,7 @@ Cause death(const Evidence& evidence, const std::optional<Failure>& failure, Fai
 Findings as_list(const Cause& cause) { return cause ? Findings{*cause} : Findings{}; }
 
 std::string describe(const Node& node) {
-  return fmt::format("{}: {}", node.path,
-                     node.error == ENOTTY ? "not NVIDIA's device node" : error_text(node.error));
+  return fmt::format("{}: {}", node.path, host::describe_node_error(node.error));
 }
 
 /// The nodes that keep CUDA from every GPU with one of these errors: the control node, or all of

@@ -30,15 +30,8 @@ bool is_driver(const Candidate& candidate) {
   return candidate.defect.empty() && !candidate.is_stub && !candidate.is_compat;
 }
 
-std::string describe(const host::LibrarySearch& search, const Candidate& candidate) {
-  return fmt::format("{}{} ({})", candidate.path,
-                     candidate.version.empty() ? "" : ", version " + candidate.version,
-                     search.fate_of(candidate));
-}
-
 Finding with_candidates(Finding finding, const host::LibrarySearch& search) {
-  for (const Candidate& each : search.candidates)
-    finding.evidence.push_back(describe(search, each));
+  for (const Candidate& each : search.candidates) finding.evidence.push_back(search.describe(each));
   return finding;
 }
 

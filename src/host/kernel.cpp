@@ -64,6 +64,11 @@ std::vector<Xid> read_xids() {
 
 }  // namespace
 
+std::string describe_node_error(int error) {
+  if (error == 0) return "opens";
+  return error == ENOTTY ? "not NVIDIA's device node" : error_text(error);
+}
+
 Kernel read_kernel() {
   Kernel kernel{.release = first_word_of("/proc/sys/kernel/osrelease"),
                 .pci_gpus = read_pci_gpus(),

@@ -38,6 +38,8 @@ struct Node {
   static auto members_of(auto& self) { return std::tie(self.path, self.error); }
 };
 
+std::string describe_node_error(int error);
+
 inline constexpr const char* control_node = "/dev/nvidiactl";
 inline constexpr const char* uvm_node = "/dev/nvidia-uvm";
 

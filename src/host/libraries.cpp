@@ -137,6 +137,11 @@ std::string LibrarySearch::fate_of(const Candidate& candidate) const {
   return candidate.defect.empty() ? fate : fate + "; " + candidate.defect;
 }
 
+std::string LibrarySearch::describe(const Candidate& candidate) const {
+  return fmt::format("{}{} ({})", candidate.path,
+                     candidate.version.empty() ? "" : " " + candidate.version, fate_of(candidate));
+}
+
 LibrarySearch search_library(const std::string& name) {
   LibrarySearch search;
   std::vector<std::string> seen;

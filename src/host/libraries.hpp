@@ -30,6 +30,8 @@ struct LibrarySearch {
   const Candidate* winner() const;
   /// Why the loader takes this one, or does not.
   std::string fate_of(const Candidate& candidate) const;
+  /// Its path, its version and its fate.
+  std::string describe(const Candidate& candidate) const;
 };
 
 LibrarySearch search_library(const std::string& name);

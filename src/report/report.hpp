@@ -37,6 +37,8 @@ struct Report {
   std::vector<Metric> metrics;
   /// The findings are not the answer but what got in its way, so in text they go to stderr.
   bool findings_are_errors = false;
+  /// In text, the findings stand above the sections.
+  bool findings_first = false;
   /// A warning fails.
   bool strict = false;
 

@@ -107,6 +107,9 @@ std::string render(const Report& report, const Terminal& terminal,
     text.append(wants_gap ? "\n" : "").append(piece);
     wants_gap = true;
   };
+  const std::string findings =
+      report.findings_are_errors ? "" : render_findings(report.findings, terminal);
+  if (report.findings_first) append(findings);
   for (const Section& section : report.sections) {
     std::visit(Overloaded{
                    [&](const Record& record) { append(render_record(record, terminal)); },
@@ -121,7 +124,7 @@ std::string render(const Report& report, const Terminal& terminal,
                },
                section);
   }
-  if (!report.findings_are_errors) append(render_findings(report.findings, terminal));
+  if (!report.findings_first) append(findings);
   if (!report.summary.empty()) append(lines({report.summary, Paragraph::Style::heading}, terminal));
   return text;
 }

@@ -17,7 +17,8 @@
 ///     fail=CALL:CODE  hang=CALL  crash=CALL    faults of a CUDA or NVML call. With @N, cuInit has
 ///                                     them while that GPU is visible, others while they use it
 ///     fail-nth=N                      the Nth CUDA call fails, releases aside
-///     corrupt=copy|kernel             a bit flips in the results
+///     corrupt=WHAT                    a bit flips in a copy, peer, kernel, memory or arithmetic
+///     instances=N  lost=1             MIG is on, with N instances; the GPU is off the bus
 ///     nvml.NAME=N                     a reading; see nvml.cpp
 namespace fake {
 

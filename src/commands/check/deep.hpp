@@ -1,0 +1,38 @@
+#pragma once
+
+#include <optional>
+#include <string>
+
+#include "commands/check/probes.hpp"
+#include "commands/gpu_session.hpp"
+#include "host/board.hpp"
+
+/// The probes of --deep. They run in a worker.
+namespace cudactl::check {
+
+/// Reads one GPU's board through NVML, where there is NVML.
+class BoardWatch {
+ public:
+  BoardWatch(const Device& device, CallObserver& observer);
+
+  /// The state that the health rules judge.
+  std::optional<host::Board> read() const;
+
+ private:
+  std::optional<host::Nvml> nvml_;
+  std::optional<int> index_;
+};
+
+/// Why the GPU must be spared the memory and load tests, if it must. `before` is its board from
+/// before this process had a context on it.
+std::optional<std::string> reason_to_spare(const Context& context,
+                                           const std::optional<host::Board>& before);
+
+Finding probe_memory(const Workbench& bench, worker::Channel& channel);
+/// Also sends the host::Board as it was at the end of the load.
+Finding probe_load(const Workbench& bench, const BoardWatch& watch, worker::Channel& channel);
+/// Copies between each ordered pair of the visible GPUs that can reach each other. `ordinals` are
+/// the numbers by which the user knows them.
+Finding probe_peers(const Driver& driver, std::span<const int> ordinals, worker::Channel& channel);
+
+}  // namespace cudactl::check

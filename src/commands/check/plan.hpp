@@ -1,0 +1,25 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "commands/command.hpp"
+#include "diagnosis/nvml_view.hpp"
+
+namespace cudactl::check {
+
+/// cuInit touches every visible GPU, so one bad GPU would take all down with it. The plan finds
+/// out which GPUs the user means without calling it, wherever that is possible.
+struct Plan {
+  /// Each gets a worker that sees it alone. If there is none, one worker sees what the user sees.
+  std::vector<GpuId> isolated;
+  /// What NVML said, if it hung or crashed and should not be asked again.
+  std::optional<diagnosis::NvmlView> dead_nvml;
+  /// How CUDA failed when it had to be asked for its numbering; the ordinals are then a guess.
+  std::optional<diagnosis::Attempt> failed_listing;
+};
+
+Plan make_plan(const Invocation& invocation);
+
+}  // namespace cudactl::check

@@ -1,0 +1,37 @@
+#include "kernels/check_shared.hpp"
+#include "kernels/device.cuh"
+
+using namespace cudactl::kernels;
+
+extern "C" __global__ void survey(unsigned* answers, unsigned* places, unsigned long long linger) {
+  // A block that left at once would free its place for the next, and few multiprocessors would
+  // work.
+  const unsigned long long start = global_time();
+  while (global_time() - start < linger) {
+  }
+  answers[thread_number()] = chaos(static_cast<unsigned>(thread_number()) % lanes, survey_steps);
+  if (threadIdx.x == 0) places[blockIdx.x] = multiprocessor_id();
+}
+
+extern "C" __global__ void write_pattern(Quad* quads, unsigned long long count, unsigned key,
+                                         unsigned flip) {
+  for (auto i = thread_number(); i < count; i += thread_count()) quads[i] = pattern(i, key, flip);
+}
+
+extern "C" __global__ void read_pattern(const Quad* quads, unsigned long long count, unsigned key,
+                                        unsigned flip, Tally* tally) {
+  unsigned long long wrong = 0;
+  for (auto i = thread_number(); i < count; i += thread_count()) {
+    wrong += differing_words(quads[i], pattern(i, key, flip));
+  }
+  if (wrong != 0) atomicAdd(&tally->wrong, wrong);
+  if (threadIdx.x == 0) atomicAdd(&tally->blocks, 1ULL);
+}
+
+extern "C" __global__ void arithmetic(const unsigned* expected, unsigned rounds, Tally* tally) {
+  for (unsigned round = 0; round < rounds; ++round) {
+    const unsigned lane = (threadIdx.x + round) % lanes;
+    if (chaos(lane, load_steps) != expected[lane]) atomicAdd(&tally->wrong, 1ULL);
+  }
+  if (threadIdx.x == 0) atomicAdd(&tally->blocks, 1ULL);
+}

@@ -1,0 +1,54 @@
+// The kernels of src/kernels/check.cu.
+
+#include "fake.hpp"
+#include "kernels/check_shared.hpp"
+
+namespace fake {
+namespace {
+
+using namespace std::chrono_literals;
+using namespace cudactl::kernels;
+
+/// With reachable=N, blocks land on only N multiprocessors.
+Duration survey(const Launch& launch, unsigned* answers, unsigned* places,
+                unsigned long long linger) {
+  const auto all = launch.gpu->attributes.at(CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT);
+  const auto reachable = static_cast<unsigned>(machine().number("reachable", all, launch.gpu));
+  const std::size_t threads = std::size_t{launch.blocks} * lanes;
+  for (unsigned i = 0; i < threads; ++i)
+    answers[i] = i < lanes ? chaos(i, survey_steps) : answers[i - lanes];
+  for (unsigned block = 0; block < launch.blocks; ++block) places[block] = block % reachable;
+  maybe_corrupt(*launch.gpu, "kernel", answers, threads * sizeof *answers);
+  return Duration{linger};
+}
+
+Duration write_pattern(const Launch& launch, Quad* quads, unsigned long long count, unsigned key,
+                       unsigned flip) {
+  for (unsigned long long i = 0; i < count; ++i) quads[i] = pattern(i, key, flip);
+  maybe_corrupt(*launch.gpu, "memory", quads, count * sizeof *quads);
+  return 10us;
+}
+
+Duration read_pattern(const Launch& launch, const Quad* quads, unsigned long long count,
+                      unsigned key, unsigned flip, Tally* tally) {
+  for (unsigned long long i = 0; i < count; ++i)
+    tally->wrong += differing_words(quads[i], pattern(i, key, flip));
+  tally->blocks += launch.blocks;
+  return 10us;
+}
+
+/// One lane stands for all the threads.
+Duration arithmetic(const Launch& launch, const unsigned* expected, unsigned rounds, Tally* tally) {
+  unsigned answer = chaos(rounds % lanes, load_steps);
+  maybe_corrupt(*launch.gpu, "arithmetic", &answer, sizeof answer);
+  tally->wrong += answer != expected[rounds % lanes] ? 1 : 0;
+  tally->blocks += launch.blocks;
+  return rounds * 1ms;
+}
+
+[[maybe_unused]] const bool added[]{
+    add_kernel("survey", survey), add_kernel("write_pattern", write_pattern),
+    add_kernel("read_pattern", read_pattern), add_kernel("arithmetic", arithmetic)};
+
+}  // namespace
+}  // namespace fake
