@@ -88,7 +88,7 @@ TEST_CASE("the prediction equals the driver's answer") {
       {disable, "ptx", "223"},
       {disable, "several", "223"},
       {force + disable, "both", "223"},
-      {force + disable, "native", "223"},
+      {force + disable, "native", "209"},
       {"CUDA_FORCE_JIT=1 ", "both", "jit"},
       {"CUDA_DISABLE_JIT=1 ", "several", "223"},
   };
