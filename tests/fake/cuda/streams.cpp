@@ -1,15 +1,26 @@
+// Settings: ignore=priority, ignore=stream-flags (every stream is a blocking one).
+
 #include <algorithm>
 #include <csignal>
+#include <map>
 
 #include "fake.hpp"
 
 using namespace fake;
+
+/// Where a stream attached memory to the host, on a GPU whose kernels must then keep off it.
+static std::map<CUstream, std::shared_ptr<Marker>>& host_attachments() {
+  static std::map<CUstream, std::shared_ptr<Marker>> all;
+  return all;
+}
 
 FAKE_CALL(cuStreamCreateWithPriority, 5050, CUstream* stream, unsigned flags, int priority) {
   require(flags <= CU_STREAM_NON_BLOCKING);
   CUctx_st& context = current_context();
   const bool has_priorities =
       context.gpu->attributes.at(CU_DEVICE_ATTRIBUTE_STREAM_PRIORITIES_SUPPORTED) != 0;
+  if (machine().is_set("ignore", "priority")) priority = 0;
+  if (machine().is_set("ignore", "stream-flags")) flags = 0;
   *stream = make_stream(&context, flags, std::clamp(priority, has_priorities ? -5 : 0, 0));
   adopt(*stream);
 }
@@ -33,7 +44,12 @@ FAKE_CALL(cuStreamQuery, 2000, CUstream stream) {
   require(!last || last->passed(), CUDA_ERROR_NOT_READY);
 }
 
-FAKE_CALL(cuStreamSynchronize, 2000, CUstream stream) { wait_for(stream_of(stream).last); }
+FAKE_CALL(cuStreamSynchronize, 2000, CUstream stream) {
+  const auto last = stream_of(stream).last;
+  wait_for(last);
+  const auto attached = host_attachments().extract(stream);
+  require(attached.empty() || attached.mapped() == last, CUDA_ERROR_ILLEGAL_ADDRESS);
+}
 
 FAKE_CALL(cuStreamAttachMemAsync, 6000, CUstream stream, CUdeviceptr address, std::size_t length,
           unsigned flags) {
@@ -43,5 +59,9 @@ FAKE_CALL(cuStreamAttachMemAsync, 6000, CUstream stream, CUdeviceptr address, st
   require(memory->address == address && (length == 0 || length == memory->size));
   require(flags == CU_MEM_ATTACH_GLOBAL || flags == CU_MEM_ATTACH_HOST ||
           (flags == CU_MEM_ATTACH_SINGLE && &stream_of(stream) != current_context().legacy));
-  enqueue(stream_of(stream), [](Time) { return Duration{}; });
+  const auto end = enqueue(stream_of(stream), [](Time) { return Duration{}; });
+  const auto& attributes = current_context().gpu->attributes;
+  if (flags == CU_MEM_ATTACH_HOST && attributes.at(CU_DEVICE_ATTRIBUTE_CONCURRENT_MANAGED_ACCESS) == 0) {
+    host_attachments()[stream] = end;
+  }
 }

@@ -1,0 +1,9 @@
+#pragma once
+
+#include "commands/command.hpp"
+
+namespace cudactl {
+
+Command events_command();
+
+}  // namespace cudactl
