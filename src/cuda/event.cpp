@@ -14,7 +14,7 @@ CUevent create(const Context& context, EventFlags flags) {
 
 void destroy(const detail::Api& api, CUevent event) { api.cuEventDestroy.attempt(event); }
 
-std::string_view type_name(Spelling spelling) {
+std::string_view event_type(Spelling spelling) {
   return spelling == Spelling::driver ? "CUevent" : "cudaEvent_t";
 }
 
@@ -66,13 +66,13 @@ CUipcEventHandle Event::export_ipc() const {
 }
 
 Structure describe(const Event& event, Spelling spelling) {
-  return {std::string{type_name(spelling)},
+  return {std::string{event_type(spelling)},
           "Event properties:",
           {{"handle", to_string(event, spelling)}, {"flags", to_string(event.flags(), spelling)}}};
 }
 
 std::string to_string(const Event& event, Spelling spelling) {
-  return handle_to_string(type_name(spelling), event.get(), spelling);
+  return handle_to_string(event_type(spelling), event.get(), spelling);
 }
 
 std::string to_formatted_string(const Event& event, Spelling spelling) {

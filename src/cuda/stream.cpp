@@ -17,7 +17,7 @@ detail::Handle<CUstream> create(const Context& context, StreamFlags flags, int p
           [](const detail::Api& api, CUstream owned) { api.cuStreamDestroy.attempt(owned); }};
 }
 
-std::string_view type_name(Spelling spelling) {
+std::string_view stream_type(Spelling spelling) {
   return spelling == Spelling::driver ? "CUstream" : "cudaStream_t";
 }
 
@@ -87,7 +87,7 @@ Stream::Stream(const Context& context, detail::Handle<CUstream> handle) noexcept
     : StreamRef{context, handle.get()}, handle_{std::move(handle)} {}
 
 Structure describe(const StreamRef& stream, Spelling spelling) {
-  return {std::string{type_name(spelling)},
+  return {std::string{stream_type(spelling)},
           "Stream properties:",
           {{"handle", to_string(stream, spelling)},
            {"flags", to_string(stream.flags(), spelling)},
@@ -95,7 +95,7 @@ Structure describe(const StreamRef& stream, Spelling spelling) {
 }
 
 std::string to_string(const StreamRef& stream, Spelling spelling) {
-  return handle_to_string(type_name(spelling), stream.get(), spelling);
+  return handle_to_string(stream_type(spelling), stream.get(), spelling);
 }
 
 std::string to_formatted_string(const StreamRef& stream, Spelling spelling) {
