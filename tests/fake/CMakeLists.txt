@@ -14,6 +14,7 @@ set_target_properties(fake_machine PROPERTIES POSITION_INDEPENDENT_CODE ON
 
 file(GLOB cuda_sources CONFIGURE_DEPENDS cuda/*.cpp)
 fake_library(fake_cuda libcuda.so.580.178.04 ${cuda_sources})
+cudactl_unite_folders(fake_cuda)
 fake_library(fake_nvml libnvidia-ml.so.580.178.04 nvml.cpp)
 fake_library(fake_stub stub.so relic.cpp)
 fake_library(fake_cuda_11 libcuda.so.520.61.05 relic.cpp)

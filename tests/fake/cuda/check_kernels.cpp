@@ -46,7 +46,7 @@ Duration arithmetic(const Launch& launch, const unsigned* expected, unsigned rou
   return rounds * 1ms;
 }
 
-[[maybe_unused]] const bool added[]{
+[[maybe_unused]] const bool check_kernels_added[]{
     add_kernel("survey", survey), add_kernel("write_pattern", write_pattern),
     add_kernel("read_pattern", read_pattern), add_kernel("arithmetic", arithmetic)};
 

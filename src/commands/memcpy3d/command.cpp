@@ -1,0 +1,148 @@
+#include "commands/memcpy3d/command.hpp"
+
+#include <algorithm>
+
+#include "commands/memcpy3d/parameters.hpp"
+#include "commands/memcpy3d/request.hpp"
+#include "commands/memcpy3d/trial.hpp"
+#include "commands/probing.hpp"
+#include "support/parse.hpp"
+#include "support/strings.hpp"
+
+namespace cudactl {
+namespace memcpy3d {
+namespace {
+
+constexpr auto copy_id = "memcpy3d.copy";
+
+Finding judge_arrivals(std::span<const Arrival> arrivals) {
+  const auto bad = std::ranges::find_if_not(arrivals, &Arrival::is_right);
+  if (bad != arrivals.end()) {
+    return fail(copy_id, "{} of {} are wrong, and {} outside the box changed", bad->wrong_inside,
+                count_of(bad->box_bytes, "byte"), bad->changed_outside)
+        .with_exit(ExitStatus::hardware_fault);
+  }
+  return pass(copy_id, "{} arrived{}, and none outside the box changed",
+              count_of(arrivals.front().box_bytes, "byte"),
+              arrivals.size() > 1 ? " on each route" : "");
+}
+
+void try_copies(std::span<const Copy> copies, const Context& from, const Context& to,
+                const Reporter& reporter) {
+  Table table{"copies",
+              "",
+              {{"source", "From"},
+               {"destination", "To"},
+               {"call", "Call"},
+               {"boxBytes", "Bytes"},
+               {"wrongBytes", "Wrong"},
+               {"changedOutsideBytes", "Changed outside"}}};
+  const auto name = [](const Side& side) { return probing::named(side.memory).text; };
+  std::vector<Arrival> arrivals;
+  for (const Copy& copy : copies) {
+    if (auto reason = obstacle(copy, from, to)) return reporter.add(std::move(*reason));
+    const Arrival& arrival = arrivals.emplace_back(try_copy(copy, from, to));
+    table.rows.push_back({name(copy.source), name(copy.destination),
+                          copy.peer ? "cuMemcpy3DPeer" : "cuMemcpy3D", arrival.box_bytes,
+                          arrival.wrong_inside, arrival.changed_outside});
+  }
+  reporter.channel().send(arrivals.front().block);
+  reporter.add(probing::about(from.device(), std::move(table)));
+  reporter.add(judge_arrivals(arrivals));
+}
+
+/// The block with real addresses, if a GPU made the copy.
+std::optional<Record> try_on_gpu(const Invocation& invocation, std::span<const Copy> copies,
+                                 const Selection& peers, Report& report) {
+  const auto probe = [&](const Context& context, const Reporter& reporter) {
+    if (!peers.given()) return try_copies(copies, context, context, reporter);
+    const Driver& driver = context.device().driver();
+    for (const std::size_t peer : peers.pick(enumerate_gpus(driver), Selection::Default::first)) {
+      try_copies(copies, context, Context{Device{driver, static_cast<int>(peer)}}, reporter);
+    }
+  };
+  const auto blocks = probe_gpus(invocation, report, probe, {.skip_id = copy_id}).all<Record>();
+  return blocks.empty() ? std::nullopt : std::optional{blocks.front()};
+}
+
+/// Without a GPU, only a number can be told from what was typed.
+Location nowhere(const std::optional<std::string>& device) {
+  const std::string number = replace_all(lower(device.value_or("0")), "cuda:", "");
+  return {.device = to_number<int>(number).value_or(cudaInvalidDeviceId)};
+}
+
+Report run(const Invocation& invocation) {
+  const Arguments& arguments = invocation.arguments;
+  const Selection peers{arguments.list("--peer"), "--peer"};
+  const auto asked = read_copy(arguments);
+  const std::vector<Copy> copies = asked ? std::vector{*asked} : every_route();
+  const Copy& first = copies.front();
+
+  Report report{.findings = judge(first)};
+  if (arguments.has("--element") && !first.has_array() && first.element.bytes() > 1) {
+    report.add(warn("memcpy3d.units",
+                    "no array takes part, so the width of {} counts bytes, not {}", first.extent[0],
+                    to_string(first.element)));
+  }
+  if (report.findings.empty()) report.add(pass("memcpy3d.rules", "the parameters break no rule"));
+
+  std::optional<Record> block;
+  if (report.count(Status::fail) == 0 && !arguments.has("--offline"))
+    block = try_on_gpu(invocation, copies, peers, report);
+  report.sections.insert(report.sections.begin(),
+                         block.value_or(record_of(first, nowhere(arguments.text("--device")),
+                                                  nowhere(arguments.text("--peer")))));
+  return report;
+}
+
+}  // namespace
+}  // namespace memcpy3d
+
+Command memcpy3d_command() {
+  return {
+      .name = "memcpy3d",
+      .summary = "Judge the parameters of a 3D copy, and try it",
+      .description =
+          "Checks pitch, extent, position and units, which needs no GPU. With one, it makes the "
+          "copy and compares every byte of the destination, inside the box and outside. With no "
+          "option it tries every route among host memory, device memory and arrays. As in CUDA, "
+          "the extent's width counts elements if an array takes part and else bytes, and each "
+          "position is in its own side's units.",
+      .options{
+          {"--extent", 0, "WxHxD", "The box to copy (default: 64x32x8, or the whole array)"},
+          {"--src-pos", 0, "X,Y,Z", "Where the box starts in the source"},
+          {"--dst-pos", 0, "X,Y,Z", "Where the box starts in the destination"},
+          {"--src-pitch", 0, "BYTES", "From one row of the source to the next"},
+          {"--dst-pitch", 0, "BYTES", "From one row of the destination to the next"},
+          {"--src-size", 0, "WxHxD", "The source's allocation, W in bytes (default: it just fits)"},
+          {"--dst-size", 0, "WxHxD", "The destination's allocation, likewise"},
+          {"--src-array",
+           0,
+           "WxHxD",
+           "The source is an array of this many elements",
+           nullptr,
+           {"--src-size", "--src-pitch"}},
+          {"--dst-array",
+           0,
+           "WxHxD",
+           "The destination is an array of this many elements",
+           nullptr,
+           {"--dst-size", "--dst-pitch"}},
+          {"--element", 0, "TYPExN", "The arrays' element (default: float32x1)",
+           arrays::element_names},
+          {"--kind", 0, "KIND", "h2d, d2h, d2d, h2h or default", enum_choices<cudaMemcpyKind>},
+          {"--peer", 0, "DEVICE", "Make it a peer copy to this GPU", nullptr, {"--kind"}},
+          {"--offline", 0, "", "Judge by the rules alone, without a GPU"},
+      },
+      .formats = probing::formats(),
+      .examples{
+          {"Try every route", "cudactl memcpy3d"},
+          {"Upload part of a volume into an array",
+           "cudactl memcpy3d --dst-array 64x64x64 --dst-pos 8,8,8 --extent 32x32x32"},
+          {"Learn why a copy is refused", "cudactl memcpy3d --dst-array 64x64x8 --extent 256x64x8"},
+      },
+      .run = memcpy3d::run,
+  };
+}
+
+}  // namespace cudactl

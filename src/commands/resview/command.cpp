@@ -1,0 +1,151 @@
+#include "commands/resview/command.hpp"
+
+#include <limits>
+
+#include "commands/probing.hpp"
+#include "commands/resview/tables.hpp"
+#include "commands/resview/trial.hpp"
+#include "support/parse.hpp"
+
+namespace cudactl {
+namespace resview {
+namespace {
+
+unsigned parse_count(std::string_view text) {
+  return static_cast<unsigned>(parse_integer(text, 1, 1 << 20));
+}
+
+Shape read_shape(const Arguments& arguments, const ViewFormat* format) {
+  constexpr Element usual{CU_AD_FORMAT_UNSIGNED_INT8, 4};
+  const Shape array{
+      .size =
+          arguments.parsed("--array", arrays::parse_array_size).value_or(arrays::Triple{64, 64}),
+      .element = arguments.parsed("--element", arrays::parse_element)
+                     .value_or(format != nullptr ? format->element.value_or(usual) : usual),
+      .levels = arguments.parsed("--levels", parse_count).value_or(0),
+      .layers = arguments.parsed("--layers", parse_count).value_or(0),
+      .cubemap = arguments.has("--cubemap")};
+  const auto [width, height, depth] = array.size;
+  if (array.cubemap && (width != height || depth != 0)) {
+    throw UsageError{"--cubemap: a face is square, as in --array {0}x{0}", width};
+  }
+  if (array.layers > 0 && depth != 0) {
+    throw UsageError{"--layers: a layer has one or two dimensions, as in --array {}x{}", width,
+                     height};
+  }
+  if (array.levels > array.most_levels()) {
+    throw UsageError{"--levels: an array of {} has at most {}", arrays::size_text(array.size),
+                     array.most_levels()};
+  }
+  return array;
+}
+
+View read_view(const Arguments& arguments, const Shape& array, const ViewFormat& format) {
+  View view = whole_view(array, format);
+  const auto read = [&]<typename Field>(std::string_view option, Field& field) {
+    const auto parse = [](std::string_view text) {
+      return parse_unsigned(text, std::numeric_limits<Field>::max());
+    };
+    field = static_cast<Field>(arguments.parsed(option, parse).value_or(field));
+  };
+  read("--width", view.width);
+  read("--height", view.height);
+  read("--depth", view.depth);
+  read("--first-level", view.firstMipmapLevel);
+  read("--last-level", view.lastMipmapLevel);
+  read("--first-layer", view.firstLayer);
+  read("--last-layer", view.lastLayer);
+  return view;
+}
+
+void introduce(const Shape& array, const View& view, Report& report) {
+  report.add(Paragraph{"A view of " + array.text(), Paragraph::Style::heading});
+  report.add(to_record("properties", describe(view),
+                       object({{"format", static_cast<int>(view.format)},
+                               {"width", view.width},
+                               {"height", view.height},
+                               {"depth", view.depth},
+                               {"firstMipmapLevel", view.firstMipmapLevel},
+                               {"lastMipmapLevel", view.lastMipmapLevel},
+                               {"firstLayer", view.firstLayer},
+                               {"lastLayer", view.lastLayer}})));
+  report.data.set("array", object({{"width", array.size[0]},
+                                   {"height", array.size[1]},
+                                   {"depth", array.size[2]},
+                                   {"element", to_string(array.element)},
+                                   {"levels", array.levels},
+                                   {"layers", array.layers},
+                                   {"cubemap", array.cubemap}}));
+}
+
+Report run(const Invocation& invocation) {
+  const Arguments& arguments = invocation.arguments;
+  if (arguments.has("--list")) return list_formats();
+  if (arguments.has("--matrix")) return show_matrix(invocation);
+
+  const auto asked = arguments.parsed("--view", parse_enum<CUresourceViewFormat>);
+  const ViewFormat* format = asked ? &view_formats()[*asked] : nullptr;
+  const Shape array = read_shape(arguments, format);
+  const View view = read_view(arguments, array, asked ? *format : natural_format(array.element));
+
+  Report report{.findings = judge(array, view)};
+  introduce(array, view, report);
+  if (report.findings.empty()) report.add(pass("resview.rules", "the view breaks no rule"));
+  if (arguments.has("--offline")) return report;
+  const auto probe = [&](const Context& context, const Reporter& reporter) {
+    for (Finding& finding : try_view(context, array, view)) reporter.add(std::move(finding));
+  };
+  probe_gpus(invocation, report, probe, {.skip_id = "resview.driver"});
+  return report;
+}
+
+}  // namespace
+}  // namespace resview
+
+Command resview_command() {
+  const std::vector<std::string_view> one_view{
+      "--array",      "--element",     "--levels",    "--layers", "--cubemap",
+      "--view",       "--width",       "--height",    "--depth",  "--first-level",
+      "--last-level", "--first-layer", "--last-layer"};
+  auto all_but_list = one_view;
+  all_but_list.emplace_back("--matrix");
+  return {
+      .name = "resview",
+      .summary = "Judge a texture resource view, and name the rule it breaks",
+      .description =
+          "Judges a CUDA_RESOURCE_VIEW_DESC against the array that it views, which needs no GPU. "
+          "With one, it also checks the size limits, creates the texture object and reads texels "
+          "through the view. Each field that is left out gets the value that fits the array.",
+      .options{
+          {"--array", 0, "W[xH[xD]]", "The array's size in elements (default: 64x64)"},
+          {"--element", 0, "TYPExN", "The array's element: uint32x2, float16x4, int8x1",
+           arrays::element_names},
+          {"--levels", 0, "N", "The array has N mipmap levels"},
+          {"--layers", 0, "N", "The array has N layers"},
+          {"--cubemap", 0, "", "The array is a cubemap; with --layers, N of them"},
+          {"--view", 0, "FORMAT", "The view's format, by any of its names or its number",
+           enum_choices<CUresourceViewFormat>},
+          {"--width", 0, "N", "The view's width"},
+          {"--height", 0, "N", "The view's height"},
+          {"--depth", 0, "N", "The view's depth"},
+          {"--first-level", 0, "N", "The view's first mipmap level"},
+          {"--last-level", 0, "N", "The view's last mipmap level"},
+          {"--first-layer", 0, "N", "The view's first layer"},
+          {"--last-layer", 0, "N", "The view's last layer"},
+          {"--list", 0, "", "List the view formats", nullptr, all_but_list},
+          {"--matrix", 0, "", "Show which formats fit which elements", nullptr, one_view},
+          {"--offline", 0, "", "Judge by the rules alone, without a GPU"},
+      },
+      .formats = probing::formats(),
+      .examples{
+          {"View an array as BC1 blocks",
+           "cudactl resview --array 256x256 --element uint32x2 --view unsigned_bc1"},
+          {"Learn why a view is refused",
+           "cudactl resview --array 512x512 --levels 4 --first-level 1 --width 256"},
+          {"See what each format can view", "cudactl resview --matrix"},
+      },
+      .run = resview::run,
+  };
+}
+
+}  // namespace cudactl
