@@ -5,6 +5,7 @@ project(cudactl VERSION 0.1.0 LANGUAGES CXX
 option(CUDACTL_TESTS "Make the target 'tests' available" ON)
 option(CUDACTL_WERROR "Treat compiler warnings as errors" OFF)
 option(CUDACTL_SANITIZE "Build with the address and undefined-behaviour sanitizers" OFF)
+option(CUDACTL_UNITY "Compile each source folder as one unit" ON)
 option(CUDACTL_PORTABLE "Link everything but the C library statically" OFF)
 
 if(NOT CMAKE_BUILD_TYPE AND NOT CMAKE_CONFIGURATION_TYPES)
@@ -22,6 +23,9 @@ add_compile_options(-Wall -Wextra -Wpedantic -Wshadow -Wconversion -Wno-sign-con
 if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU" AND CMAKE_CXX_COMPILER_VERSION VERSION_LESS 13)
   add_compile_options(-Wno-restrict) # GCC 12 sees an overlap in any "text" + std::string.
 endif()
+if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU" AND CUDACTL_UNITY)
+  add_compile_options(-Wno-subobject-linkage) # It takes each source of a unit for a header.
+endif()
 if(CUDACTL_WERROR)
   add_compile_options(-Werror)
 endif()
@@ -31,6 +35,7 @@ include(Dependencies)
 include(Layer)
 
 add_subdirectory(src)
+include(Install)
 if(CUDACTL_TESTS)
   enable_testing()
   add_subdirectory(tests EXCLUDE_FROM_ALL)

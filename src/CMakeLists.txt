@@ -2,6 +2,10 @@ include(Kernels)
 
 # The public wrapper library. It needs CUDA's headers, and links nothing of NVIDIA's.
 cudactl_layer(cuda ${CMAKE_DL_LIBS})
+set_target_properties(cudactl_cuda PROPERTIES OUTPUT_NAME cudactl EXPORT_NAME cudactl
+                                              POSITION_INDEPENDENT_CODE ON)
+target_compile_features(cudactl_cuda PUBLIC cxx_std_20)
+target_link_libraries(cudactl_cuda INTERFACE $<INSTALL_INTERFACE:CUDA::toolkit>)
 
 cudactl_layer(support cudactl_fmt nlohmann_json::nlohmann_json)
 cudactl_layer(report cudactl_support)
@@ -10,7 +14,8 @@ cudactl_layer(host cudactl_support ${CMAKE_DL_LIBS})
 cudactl_layer(kernels cudactl_cuda)
 cudactl_embed_kernels(cudactl_kernels)
 cudactl_layer(diagnosis cudactl_host cudactl_report)
-cudactl_layer(commands cudactl_worker cudactl_diagnosis cudactl_kernels Threads::Threads)
+add_subdirectory(binary)
+cudactl_layer(commands cudactl_worker cudactl_diagnosis cudactl_kernels cudactl_binary)
 
 set(recording ${CMAKE_CURRENT_SOURCE_DIR}/commands/devices/h100.json)
 set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${recording})
@@ -23,17 +28,19 @@ extern const std::string_view h100_recording = R"json(@json@)json";
 ]])
 target_sources(cudactl_commands PRIVATE ${CMAKE_CURRENT_BINARY_DIR}/recording.cpp)
 
-if(EXISTS ${CMAKE_CURRENT_SOURCE_DIR}/binary/CMakeLists.txt)
-  add_subdirectory(binary)
-  target_link_libraries(cudactl_commands PUBLIC cudactl_binary)
-endif()
 cudactl_layer(cli cudactl_commands CLI11::CLI11)
 
 add_executable(cudactl cli/main.cpp)
 cudactl_common_options(cudactl)
 target_compile_definitions(cudactl PRIVATE CUDACTL_VERSION="${PROJECT_VERSION}")
-target_link_libraries(cudactl PRIVATE -Wl,--whole-archive $<TARGET_FILE:cudactl_commands> -Wl,--no-whole-archive cudactl_cli)
+target_link_libraries(cudactl PRIVATE cudactl_cli)
 set_target_properties(cudactl PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
 if(CUDACTL_PORTABLE)
   target_link_options(cudactl PRIVATE -static-libstdc++ -static-libgcc)
 endif()
+
+add_executable(cudactl_generate EXCLUDE_FROM_ALL cli/generate/main.cpp)
+cudactl_common_options(cudactl_generate)
+target_link_libraries(cudactl_generate PRIVATE cudactl_cli)
+add_custom_target(generate cudactl_generate ${PROJECT_SOURCE_DIR}
+                  COMMENT "Writing the completions, the man page and the reference")

@@ -11,6 +11,8 @@ file(WRITE ${CMAKE_CURRENT_BINARY_DIR}/source_folder ${PROJECT_SOURCE_DIR})
 file(GLOB harness_sources CONFIGURE_DEPENDS harness/*.cpp)
 add_library(harness STATIC ${harness_sources})
 cudactl_common_options(harness)
+cudactl_unite_folders(harness)
+target_compile_options(harness PUBLIC -O0) # Tests take far longer to optimise than to run.
 target_include_directories(harness PUBLIC .)
 target_compile_definitions(harness PUBLIC DOCTEST_CONFIG_SUPER_FAST_ASSERTS)
 target_link_libraries(harness PUBLIC cudactl_cli fake_machine doctest::doctest)
@@ -19,6 +21,7 @@ target_link_libraries(harness PUBLIC cudactl_cli fake_machine doctest::doctest)
 function(add_tests target label)
   add_executable(${target} ${ARGN})
   cudactl_common_options(${target})
+  cudactl_unite_folders(${target})
   target_link_libraries(${target} PRIVATE harness)
   add_dependencies(tests ${target})
   list(FILTER ARGN INCLUDE REGEX "_test\\.cpp$")
@@ -40,6 +43,22 @@ add_tests(cudactl_tests anywhere main.cpp ${sources})
 add_tests(cudactl_gpu_tests gpu gpu/main.cpp ${gpu_sources})
 target_link_libraries(cudactl_gpu_tests PRIVATE CUDA::cudart_static)
 
-if(EXISTS ${CMAKE_CURRENT_SOURCE_DIR}/binary/CMakeLists.txt)
-  add_subdirectory(binary)
+add_subdirectory(binary)
+
+# Some toolkits come without nvml.h, and then the test of our own declarations skips itself.
+find_path(CUDACTL_NVML_INCLUDE nvml.h HINTS ${CUDAToolkit_INCLUDE_DIRS})
+if(CUDACTL_NVML_INCLUDE)
+  target_include_directories(cudactl_tests SYSTEM PRIVATE ${CUDACTL_NVML_INCLUDE})
 endif()
+
+# Installs into the build tree, and builds the example against that as an outside project would.
+if(NOT CUDACTL_SANITIZE)
+  add_test(NAME package
+           COMMAND ${CMAKE_COMMAND} -DBUILD=${PROJECT_BINARY_DIR} -DCXX=${CMAKE_CXX_COMPILER}
+                   -DTOOLKIT=${CUDAToolkit_BIN_DIR}/.. -P ${CMAKE_CURRENT_SOURCE_DIR}/package.cmake)
+  set_tests_properties(package PROPERTIES LABELS anywhere)
+endif()
+add_executable(example example/example.cpp)
+cudactl_common_options(example)
+target_link_libraries(example PRIVATE cudactl_cuda)
+add_dependencies(tests example cudactl_generate)

@@ -9,7 +9,7 @@
 namespace cudactl::binary {
 namespace {
 
-constexpr std::uint64_t header_size = 60;
+constexpr std::uint64_t member_header_size = 60;
 
 struct MemberHeader {
   std::string name;
@@ -21,7 +21,7 @@ struct MemberHeader {
 };
 
 MemberHeader read_header(const Region& archive, std::uint64_t at) {
-  const std::string_view text = archive.bytes(at, header_size, "an archive member's header");
+  const std::string_view text = archive.bytes(at, member_header_size, "an archive member's header");
   const auto size = to_number<std::uint64_t>(trim(text.substr(48, 10)));
   if (!size || !text.ends_with("`\n")) throw archive.malformed(at, "not an archive member");
   return {std::string{trim(text.substr(0, 16))}, *size};
@@ -44,26 +44,27 @@ std::optional<std::string> resolve_name(std::string_view name, std::string_view 
 void for_each_member(const Region& archive, const std::function<void(const Region&)>& visit) {
   for (std::uint64_t at = archive_magic.size(); at < archive.size();) {
     const MemberHeader header = read_header(archive, at);
-    const Region member = archive.part(at + header_size, header.size, "an archive member");
+    const Region member = archive.part(at + member_header_size, header.size, "an archive member");
     if (!header.is_table()) {
       // Readers turn back for an object's section names. In a wheel that is cheap only within
       // the window, so have small members there whole.
       if (member.size() <= limits::mebibyte) member.chunk(0, member.size());
       visit(member);
     }
-    at += header_size + header.padded_size();
+    at += member_header_size + header.padded_size();
   }
 }
 
 std::vector<std::string> thin_archive_members(const Region& archive) {
   std::vector<std::string> paths;
   std::string table;
-  for (std::uint64_t at = thin_archive_magic.size(); at < archive.size(); at += header_size) {
+  for (std::uint64_t at = thin_archive_magic.size(); at < archive.size();
+       at += member_header_size) {
     const MemberHeader header = read_header(archive, at);
     if (header.is_table()) {
-      archive.require(at + header_size, header.size, "an archive's table");
+      archive.require(at + member_header_size, header.size, "an archive's table");
       if (header.is_name_table() && header.size <= limits::string_table_bytes) {
-        table = archive.bytes(at + header_size, header.size, "an archive's table");
+        table = archive.bytes(at + member_header_size, header.size, "an archive's table");
       }
       at += header.padded_size();
       continue;

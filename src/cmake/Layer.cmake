@@ -3,11 +3,30 @@ function(cudactl_common_options target)
   target_include_directories(${target} PRIVATE ${PROJECT_SOURCE_DIR}/src
                                                ${PROJECT_SOURCE_DIR}/include)
   target_include_directories(${target} SYSTEM PRIVATE ${CUDAToolkit_INCLUDE_DIRS})
+  if(CUDACTL_PORTABLE)
+    target_compile_options(${target} PRIVATE -ffunction-sections -fdata-sections)
+    target_link_options(${target} PRIVATE -Wl,--gc-sections)
+  endif()
   if(CUDACTL_SANITIZE)
     target_compile_options(${target} PRIVATE -fsanitize=address,undefined
                                              -fno-sanitize-recover=all)
     target_link_options(${target} PRIVATE -fsanitize=address,undefined)
   endif()
+endfunction()
+
+# Compiles each folder of a target as one unit, which takes a third of the time. So names in
+# anonymous namespaces must differ within a folder.
+function(cudactl_unite_folders target)
+  get_target_property(sources ${target} SOURCES)
+  foreach(source IN LISTS sources)
+    cmake_path(ABSOLUTE_PATH source)
+    cmake_path(GET source PARENT_PATH folder)
+    cmake_path(GET folder FILENAME group)
+    if(NOT source MATCHES "/main\\.cpp$")
+      set_source_files_properties(${source} PROPERTIES UNITY_GROUP ${group})
+    endif()
+  endforeach()
+  set_target_properties(${target} PROPERTIES UNITY_BUILD ${CUDACTL_UNITY} UNITY_BUILD_MODE GROUP)
 endfunction()
 
 # cudactl_layer(NAME [DEPENDENCY...]) builds every source under src/NAME as cudactl_NAME.
@@ -16,5 +35,6 @@ function(cudactl_layer name)
   list(FILTER sources EXCLUDE REGEX "/main\\.cpp$")
   add_library(cudactl_${name} STATIC ${sources})
   cudactl_common_options(cudactl_${name})
+  cudactl_unite_folders(cudactl_${name})
   target_link_libraries(cudactl_${name} PUBLIC ${ARGN})
 endfunction()

@@ -137,8 +137,10 @@ Findings lost_gpus(const Evidence& evidence) {
 Cause needed_gpu_lost(const Evidence& evidence) {
   // A lost GPU is no excuse for a missing library, a bad variable or a full GPU.
   const int code = evidence.error();
+  const bool none_reached =
+      std::ranges::none_of(evidence.nvml.boards, [](auto& board) { return board.error.empty(); });
   const bool could_follow = evidence.cuda.failure->is_death() || code == CUDA_ERROR_UNKNOWN ||
-                            (code == CUDA_ERROR_NO_DEVICE && evidence.gpus().empty()) ||
+                            (code == CUDA_ERROR_NO_DEVICE && none_reached) ||
                             code == CUDA_ERROR_LAUNCH_FAILED || code == CUDA_ERROR_NOT_INITIALIZED;
   Findings lost = could_follow ? lost_gpus(evidence) : Findings{};
   return lost.empty() ? Cause{} : lost.front();

@@ -7,7 +7,7 @@ namespace {
 
 using enum ExitStatus;
 
-constexpr Rule table[]{
+constexpr Rule rule_table[]{
     {"hardware.lost", hardware_fault, "A GPU has fallen off the bus",
      "NVML says so, Xid 79, or a GPU on PCI that NVML lacks", needed_gpu_lost, lost_gpus},
     {"driver.hung", driver_died, "A driver call never returns", "The call; Xid 119 or 120",
@@ -94,7 +94,7 @@ Finding stamped(Finding finding, const Rule& rule) {
 }
 
 Finding first_that_fits(const Evidence& evidence) {
-  for (const Rule& rule : table) {
+  for (const Rule& rule : rule_table) {
     if (rule.explain == nullptr) continue;
     if (auto cause = rule.explain(evidence)) {
       cause->evidence.insert(cause->evidence.begin(), evidence.symptom());
@@ -110,7 +110,7 @@ Finding first_that_fits(const Evidence& evidence) {
 
 }  // namespace
 
-std::span<const Rule> rules() { return table; }
+std::span<const Rule> rules() { return rule_table; }
 
 Finding root_cause(const Evidence& evidence) {
   return first_that_fits(evidence).on_device(evidence.cuda.device);
@@ -118,7 +118,7 @@ Finding root_cause(const Evidence& evidence) {
 
 Findings notice_all(const Evidence& evidence, std::span<const Finding> known) {
   Findings found;
-  for (const Rule& rule : table) {
+  for (const Rule& rule : rule_table) {
     if (rule.notice == nullptr) continue;
     for (Finding& finding : rule.notice(evidence)) {
       const bool told = std::ranges::any_of(known, [&](const Finding& other) {
@@ -132,8 +132,8 @@ Findings notice_all(const Evidence& evidence, std::span<const Finding> known) {
 }
 
 ExitStatus exit_status_of(std::string_view id) {
-  const auto* rule = std::ranges::find(table, id, &Rule::id);
-  return rule != std::end(table) ? rule->exit : cuda_unusable;
+  const auto* rule = std::ranges::find(rule_table, id, &Rule::id);
+  return rule != std::end(rule_table) ? rule->exit : cuda_unusable;
 }
 
 }  // namespace cudactl::diagnosis

@@ -11,7 +11,7 @@ bool never(const Report& /*report*/) { return false; }
 bool as_results(const Report& report) { return !report.findings_are_errors; }
 bool as_rows(const Report& report) { return !report.rows; }
 
-constexpr std::array table{
+constexpr std::array format_table{
     FormatInfo{Format::text, "text", false, as_results, render_text},
     FormatInfo{Format::compact, "compact", false, as_results, render_compact},
     FormatInfo{Format::json, "json", true, always, render_json},
@@ -22,10 +22,10 @@ constexpr std::array table{
 
 }  // namespace
 
-std::span<const FormatInfo> formats() { return table; }
+std::span<const FormatInfo> formats() { return format_table; }
 
 const FormatInfo& info(Format format) {
-  return *std::ranges::find(table, format, &FormatInfo::format);
+  return *std::ranges::find(format_table, format, &FormatInfo::format);
 }
 
 std::string full_fix(const Finding& finding) {

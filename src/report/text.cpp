@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <cctype>
 
 #include "report/paint.hpp"
 #include "report/render.hpp"
@@ -50,7 +51,10 @@ std::vector<ColumnLayout> lay_out(const Table& table) {
       const Cell& cell = row.at(i);
       column.width = std::max(column.width, display_width(printable(cell.text)));
       column.numeric |= cell.value.number().has_value();
-      has_words |= !cell.value.number() && !cell.value.is_null();
+      // A constant is a number that is shown by its name.
+      const bool named =
+          !cell.text.empty() && std::isalpha(static_cast<unsigned char>(cell.text[0])) != 0;
+      has_words |= !cell.value.is_null() && (named || !cell.value.number());
     }
     column.numeric &= !has_words;
     layout.push_back(column);

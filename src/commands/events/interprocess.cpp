@@ -14,7 +14,7 @@ namespace {
 
 using namespace std::chrono_literals;
 
-constexpr auto id = "events.interprocess";
+constexpr auto sharing_id = "events.interprocess";
 
 struct Message {
   enum class Kind { exported, opened, recorded, pending, done, unsupported, failed, died };
@@ -43,10 +43,11 @@ Message hear(const Line& line) {
 /// The finding for any answer but the one that was hoped for.
 Finding judge_setback(const Message& answer) {
   if (answer.kind == Kind::done) {
-    return fail(id, "the second process saw the event done while its kernel was running");
+    return fail(sharing_id, "the second process saw the event done while its kernel was running");
   }
-  if (answer.kind == Kind::unsupported) return skip(id, "in the second process, {}", answer.cause);
-  return fail(id, "the second process failed: {}", answer.cause)
+  if (answer.kind == Kind::unsupported)
+    return skip(sharing_id, "in the second process, {}", answer.cause);
+  return fail(sharing_id, "the second process failed: {}", answer.cause)
       .with_exit(answer.kind == Kind::died ? ExitStatus::driver_died : ExitStatus::answer_is_no);
 }
 
@@ -68,13 +69,13 @@ Finding converse(const kernels::Basic& basic, const Event& event, const Partner&
   // Its wait has ended already, if it has more to say.
   if (answer.kind == Kind::pending && line.wait(0s, channel)) answer = next();
   const bool held = hold.release();
-  if (answer.kind == Kind::done && !held) return probing::could_not_hold(id);
+  if (answer.kind == Kind::done && !held) return probing::could_not_hold(sharing_id);
   if (answer.kind != Kind::pending) return judge_setback(answer);
 
   answer = next();
   if (answer.kind != Kind::done) return judge_setback(answer);
-  if (!held) return probing::could_not_hold(id);
-  return pass(id, "process {} opened the event and waited for it", partner.pid());
+  if (!held) return probing::could_not_hold(sharing_id);
+  return pass(sharing_id, "process {} opened the event and waited for it", partner.pid());
 }
 
 std::optional<std::string_view> obstacle(const Device& device) {
@@ -112,25 +113,26 @@ Kind kind_of(const diagnosis::Failure& failure) {
 Finding probe_interprocess(const kernels::Basic& basic, EventFlags flags, worker::Seconds timeout,
                            worker::Channel& channel) {
   const Device& device = basic.context().device();
-  if (const auto reason = obstacle(device)) return skip(id, "{}", *reason);
+  if (const auto reason = obstacle(device)) return skip(sharing_id, "{}", *reason);
   std::optional<Event> event;
   Message exported{Kind::exported};
   const auto make_and_export = [&] {
     exported.handle = event.emplace(basic.context(), flags).export_ipc();
   };
   if (probing::answer_of(make_and_export, {CUDA_ERROR_NOT_SUPPORTED}) != CUDA_SUCCESS) {
-    return skip(id, "the driver does not support exporting an event here");
+    return skip(sharing_id, "the driver does not support exporting an event here");
   }
 
   std::optional<Partner> partner;
   try {
-    partner.emplace(std::vector<std::string>{"cudactl", "events",
-                     fmt::format("{}={}", partner_option, Partner::descriptor),
-                     fmt::format("--device={}", device.ordinal()),
-                     fmt::format("--timeout={}", timeout.count())},
-                    std::min<worker::Seconds>(timeout + 1s, 10s));
+    partner.emplace(
+        std::vector<std::string>{"cudactl", "events",
+                                 fmt::format("{}={}", partner_option, Partner::descriptor),
+                                 fmt::format("--device={}", device.ordinal()),
+                                 fmt::format("--timeout={}", timeout.count())},
+        std::min<worker::Seconds>(timeout + 1s, 10s));
   } catch (const std::system_error& error) {
-    return skip(id, "no second process could be started: {}", error.what());
+    return skip(sharing_id, "no second process could be started: {}", error.what());
   }
   tell(partner->line(), exported);
   // Long enough for its own timeout to strike first, which names the call that hung.
@@ -139,7 +141,8 @@ Finding probe_interprocess(const kernels::Basic& basic, EventFlags flags, worker
 
 Report act_as_partner(const Invocation& invocation) {
   const Line line = *invocation.arguments.parsed(partner_option, [](std::string_view text) {
-    return Line::inherited(static_cast<int>(parse_integer(text, Partner::descriptor, Partner::descriptor)));
+    return Line::inherited(
+        static_cast<int>(parse_integer(text, Partner::descriptor, Partner::descriptor)));
   });
   // Should the first process be gone already, the closed line ends this one.
   ::prctl(PR_SET_PDEATHSIG, SIGKILL);

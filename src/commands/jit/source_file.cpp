@@ -14,7 +14,7 @@ namespace {
 using binary::Verdict;
 
 constexpr std::uint64_t most_source_bytes = 16 * binary::limits::mebibyte;
-constexpr std::size_t most_log_lines = 60;
+constexpr std::size_t most_compiler_lines = 60;
 constexpr std::size_t most_errors = 5;
 
 std::string read_source(const std::string& path) {
@@ -117,7 +117,7 @@ void compile_sources(const Invocation& invocation, std::span<binary::Input> inpu
     if (log.empty() || std::exchange(shown, log) == log) continue;
     report.add(
         Paragraph{fmt::format("NVRTC's log for {}", one.gpu->arch()), Paragraph::Style::heading});
-    report.add(Paragraph{join(abridged(split(log, '\n'), most_log_lines), "\n"),
+    report.add(Paragraph{join(abridged(split(log, '\n'), most_compiler_lines), "\n"),
                          Paragraph::Style::verbatim});
   }
   report.data.set("compilations", std::move(logs));

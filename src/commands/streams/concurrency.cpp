@@ -7,7 +7,7 @@ namespace {
 using namespace std::chrono_literals;
 using kernels::BlockTime;
 
-constexpr auto id = "streams.concurrency";
+constexpr auto concurrency_id = "streams.concurrency";
 constexpr auto connections_variable = "CUDA_DEVICE_MAX_CONNECTIONS";
 
 /// A few more than the most kernels that any GPU runs at once (128), and than the most
@@ -32,8 +32,9 @@ std::size_t run_together(const kernels::Basic& basic, std::span<const Stream> st
 
 std::vector<Stream> make_streams(const kernels::Basic& basic) {
   const Context& context = basic.context();
-  const std::size_t room = static_cast<std::size_t>(basic.spin_kernel().blocks_per_multiprocessor(1)) *
-                           context.device().attribute(CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT);
+  const std::size_t room =
+      static_cast<std::size_t>(basic.spin_kernel().blocks_per_multiprocessor(1)) *
+      context.device().attribute(CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT);
   std::vector<Stream> streams;
   while (streams.size() < std::clamp<std::size_t>(room, 2, most_streams)) {
     streams.emplace_back(context, StreamFlags::non_blocking);
@@ -56,9 +57,9 @@ std::size_t peak_overlap(std::span<const BlockTime> blocks) {
 
 void probe_concurrency(const kernels::Basic& basic, const Reporter& reporter) {
   const Device& device = basic.context().device();
-  if (probing::launches_block()) return reporter.add(probing::could_not_hold(id));
+  if (probing::launches_block()) return reporter.add(probing::could_not_hold(concurrency_id));
   if (device.attribute(CU_DEVICE_ATTRIBUTE_CONCURRENT_KERNELS) == 0) {
-    return reporter.add(skip(id, "this GPU runs one kernel at a time"));
+    return reporter.add(skip(concurrency_id, "this GPU runs one kernel at a time"));
   }
   const std::vector<Stream> streams = make_streams(basic);
   const auto some = std::span{streams}.first(std::min(streams.size(), most_chained_streams));
@@ -76,10 +77,11 @@ void probe_concurrency(const kernels::Basic& basic, const Reporter& reporter) {
                                        {{1, streams.size(), single, connections},
                                         {2, some.size(), chained, connections}}}));
   if (single < 2) {
-    return reporter.add(warn(id, "no two of {} streams ran at once", streams.size())
+    return reporter.add(warn(concurrency_id, "no two of {} streams ran at once", streams.size())
                             .with_evidence("a profiler or a debugger can serialize kernels"));
   }
-  reporter.add(pass(id, "{} streams ran at once; {} with two kernels each", single, chained));
+  reporter.add(
+      pass(concurrency_id, "{} streams ran at once; {} with two kernels each", single, chained));
 }
 
 }  // namespace cudactl::streams

@@ -1,0 +1,35 @@
+# What `cmake --install` places, and the tarball and .deb that CPack makes of it.
+include(GNUInstallDirs)
+include(CMakePackageConfigHelpers)
+
+set(share ${CMAKE_INSTALL_DATADIR})
+install(TARGETS cudactl)
+install(FILES docs/cudactl.1 DESTINATION ${CMAKE_INSTALL_MANDIR}/man1)
+install(FILES completions/cudactl.bash DESTINATION ${share}/bash-completion/completions
+        RENAME cudactl)
+install(FILES completions/cudactl.fish DESTINATION ${share}/fish/vendor_completions.d)
+set(CUDACTL_ZSH_FOLDER site-functions CACHE STRING "Under share/zsh; Debian has vendor-completions")
+install(FILES completions/_cudactl DESTINATION ${share}/zsh/${CUDACTL_ZSH_FOLDER})
+install(FILES README.md TYPE DOC)
+install(DIRECTORY docs TYPE DOC PATTERN *.1 EXCLUDE)
+
+set(package ${CMAKE_INSTALL_LIBDIR}/cmake/cudactl)
+install(TARGETS cudactl_cuda EXPORT cudactl INCLUDES DESTINATION ${CMAKE_INSTALL_INCLUDEDIR})
+install(DIRECTORY include/cudactl TYPE INCLUDE)
+install(EXPORT cudactl NAMESPACE cudactl:: FILE cudactlTargets.cmake DESTINATION ${package})
+write_basic_package_version_file(cudactlConfigVersion.cmake COMPATIBILITY AnyNewerVersion)
+install(FILES src/cmake/cudactlConfig.cmake ${PROJECT_BINARY_DIR}/cudactlConfigVersion.cmake
+        DESTINATION ${package})
+
+set(CPACK_GENERATOR TGZ DEB)
+set(CPACK_STRIP_FILES ON)
+set(CPACK_PACKAGE_FILE_NAME cudactl-${PROJECT_VERSION}-linux-${CMAKE_SYSTEM_PROCESSOR})
+set(CPACK_PACKAGE_CONTACT "The cudactl maintainers")
+set(CPACK_DEBIAN_FILE_NAME DEB-DEFAULT)
+set(CPACK_DEBIAN_PACKAGE_SECTION utils)
+if(CUDACTL_PORTABLE)
+  set(CPACK_DEBIAN_PACKAGE_DEPENDS "libc6 (>= 2.28)")
+else()
+  set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS ON)
+endif()
+include(CPack)
