@@ -12,12 +12,6 @@ namespace {
 
 constexpr auto shared_event = "events --flags interprocess,disable-timing --json";
 
-Words column(const Value& table, std::string_view key) {
-  Words values;
-  for (const Value& row : table.items()) values.push_back(row[key].text());
-  return values;
-}
-
 }  // namespace
 
 TEST_CASE("events tries everything by default") {
@@ -38,8 +32,8 @@ TEST_CASE("a real second process opens the event, and is gone afterwards") {
   const Words message = words(result.finding("events.interprocess")["message"].text());
   REQUIRE(message.at(0) == "process");
   CHECK(::kill(std::stoi(message.at(1)), 0) != 0);
-  REQUIRE(result.notes.size() == 1);
-  CHECK(::kill(std::stoi(words(result.notes[0]).back()), 0) != 0);
+  REQUIRE(result.notes.back().starts_with("event opened by"));
+  CHECK(::kill(std::stoi(words(result.notes.back()).back()), 0) != 0);
   CHECK(result.json()["timings"].is_null());
 }
 
@@ -80,19 +74,25 @@ TEST_CASE("events explains invalid flags") {
 }
 
 TEST_CASE("events reports what it observed") {
-  const auto run = [](const char* settings) { return Rig{settings}.run("events --flags 0 --json"); };
+  const auto run = [](const char* settings) {
+    return Rig{settings}.run("events --flags 0 --json");
+  };
   CHECK(run("ignore=cuStreamWaitEvent").ids("fail") == Words{"events.wait"});
   CHECK(run("fail=cuEventQuery:0").ids("fail") == Words{"events.life-cycle"});
   CHECK(run("timer-percent=50").ids("fail") == Words{"events.elapsed"});
   CHECK(run("timer-percent=200").ids("warn") == Words{"events.elapsed"});
-  CHECK(run("timer-step=1000").json()["timer"].items().at(0)["resolutionNs"].integer().value() % 1000 == 0);
+  CHECK(run("timer-step=1000").json()["timer"].items().at(0)["resolutionNs"].integer().value() %
+            1000 ==
+        0);
   CHECK(Rig{}.set("CUDA_LAUNCH_BLOCKING", "1").run(shared_event).ids("skip") ==
         Words{"events.life-cycle", "events.wait", "events.interprocess"});
   CHECK(Rig::without_gpu().run("events").status == 3);
 }
 
 TEST_CASE("a reading may exceed the kernel's own by a little") {
-  const auto status_of = [](events::Timing timing) { return events::judge_timings({&timing, 1}).status; };
+  const auto status_of = [](events::Timing timing) {
+    return events::judge_timings({&timing, 1}).status;
+  };
   CHECK(status_of({100us, 107us}) == Status::pass);
   CHECK(status_of({100us, 99us}) == Status::pass);
   CHECK(status_of({100us, 90us}) == Status::fail);

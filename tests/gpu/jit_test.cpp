@@ -44,13 +44,6 @@ fatbinary -64 --create=too-new $(image 75 old; image $GPU new)
 fatbinary -64 --create=above $(image $above above)
 )";
 
-bool add_nvcc(Rig& rig) {
-  rig.set("PATH", folder_of(test::program()) + ':' + variable("PATH").value_or(""));
-  const bool found = rig.shell("command -v nvcc").status == 0;
-  WARN_MESSAGE(found, "skipped: nvcc is not on the PATH");
-  return found;
-}
-
 struct Row {
   std::string variables;
   std::string arguments;
@@ -61,7 +54,7 @@ TEST_CASE("the prediction equals the driver's answer") {
   Rig rig = Rig::real();
   const auto arch = rig.run("jit -d 0 --json").json()["properties"]["target"].integer().value();
   rig.set("GPU", std::to_string(arch)).set("OTHER", arch / 10 == 8 ? "90" : "80");
-  if (!add_nvcc(rig)) return;
+  if (!rig.can("command -v nvcc")) return;
   rig.write("k.cu", kernel);
   const Result built = rig.shell(std::string{build_modules});
   REQUIRE_MESSAGE(built.status == 0, built.err);
@@ -126,7 +119,7 @@ TEST_CASE("source is compiled and loaded, and its kernel measured") {
 
 TEST_CASE("a program with relocatable code fares as predicted") {
   Rig rig = Rig::real();
-  if (!add_nvcc(rig)) return;
+  if (!rig.can("command -v nvcc")) return;
   rig.write("k.cu", kernel);
   rig.write("main.cu", R"(#include <cstdio>
     extern "C" __global__ void reverse(float*);

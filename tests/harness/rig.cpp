@@ -105,7 +105,7 @@ Rig::Rig(Kind kind) : folder_{make_scratch_folder()} {
     set("LD_PRELOAD", test_folder() + "/fake/host.so").set("LD_LIBRARY_PATH", path("lib"));
     set("ASAN_OPTIONS", "verify_asan_link_order=0:handle_segv=0");
   }
-  set("PATH", folder_of(program()) + ":/usr/bin:/bin");
+  set("PATH", folder_of(program()) + ":/usr/bin:/bin:" + variable("PATH").value_or(""));
 }
 
 Rig::Rig(const std::string& settings) : Rig{Kind::empty} {
@@ -148,6 +148,20 @@ void Rig::remove(const std::string& name) const { fs::remove_all(path(name)); }
 
 std::string Rig::read(const std::string& name) const {
   return read_file(path(name), 1 << 30).value_or("");
+}
+
+void Rig::check_refused(const std::string& arguments, std::string_view cause) const {
+  const Result result = run(arguments);
+  INFO("cudactl ", arguments, ": ", result.out, result.err);
+  CHECK(result.status == 2);
+  CHECK(result.out.empty());
+  CHECK(contains(result.err, cause));
+}
+
+bool Rig::can(const std::string& script) const {
+  const bool works = shell(script).status == 0;
+  WARN_MESSAGE(works, "skipped, because this fails: ", script);
+  return works;
 }
 
 Result Rig::shell(const std::string& script) const {

@@ -1,0 +1,72 @@
+#include <csignal>
+
+#include "commands/command.hpp"
+#include "harness/testing.hpp"
+
+using namespace cudactl;
+using test::Rig;
+
+TEST_CASE("help, the version and usage errors never touch the driver") {
+  const Rig rig;
+  Words lines{"", "--help", "--version", "help jit"};
+  for (const Command& command : commands()) lines.push_back(fmt::format("{} --help", command.name));
+  for (const std::string& arguments : lines) {
+    const auto result = rig.run(arguments);
+    CHECK(result.status == 0);
+    CHECK(result.notes.empty());
+    for (const std::string& line : split(result.out, '\n')) CHECK_MESSAGE(line.size() <= 80, line);
+  }
+
+  const Rig fragile{"crash=cuInit"};
+  fragile.check_refused("devics", "did you mean 'devices'");
+  fragile.check_refused("devices --lst", "did you mean '--list'");
+  fragile.check_refused("--list devices", "goes after 'devices'");
+  fragile.check_refused("devices --format junit", "text, compact, json, csv, prometheus");
+  fragile.check_refused("devices --list --all", "cannot be used together");
+  fragile.check_refused("devices -q", "needs a value");
+  fragile.check_refused("check --timeout 0", "out of range");
+  fragile.check_refused("check -o absent/report", "cannot write");
+}
+
+TEST_CASE("an output file is replaced whenever there is a report, and only then") {
+  const Rig rig{"fail=cuInit:802"};
+  rig.write("report", "old");
+  CHECK(rig.run("check --gpus x -o report").status == 2);
+  CHECK(rig.shell("ulimit -f 1; cudactl devices --from h100 -o report").status == 2);
+  CHECK(rig.read("report") == "old");
+  CHECK(rig.shell("ls -A | grep cudactl").out.empty());
+
+  const auto failed = rig.run("check --json -o report");
+  CHECK(failed.status == 3);
+  CHECK_HAS(failed.err, "fabric.not-ready");
+  CHECK(parse_json(rig.read("report"))["status"] == Value("fail"));
+}
+
+TEST_CASE("a full disk is an error, and a closed pipe is quiet") {
+  const Rig rig{"machine=eight"};
+  rig.check_refused("devices >/dev/full", "No space left");
+  const auto cut = rig.shell("{ cudactl devices --json; echo $? >status; } | head -c 1");
+  CHECK(cut.err.empty());
+  CHECK(rig.read("status") == "0\n");
+}
+
+TEST_CASE("colour is for terminals, or on request") {
+  const Rig rig;
+  CHECK_LACKS(rig.run("check").out, "\x1b");
+  CHECK_HAS(rig.run("check --color always").out, "\x1b[32mpass");
+  if (!rig.can("command -v script")) return;
+  CHECK_HAS(rig.shell("script -qc 'cudactl check' /dev/null").out, "\x1b[32mpass");
+  CHECK_LACKS(rig.shell("NO_COLOR=1 script -qc 'cudactl check' /dev/null").out, "\x1b[32m");
+}
+
+TEST_CASE("Ctrl-C leaves no worker") {
+  const Rig rig{"hang=cuInit"};
+  // A shell makes its background jobs ignore the signal, and env undoes that.
+  const auto result = rig.shell(R"sh(
+      env --default-signal=INT cudactl devices &
+      until grep -q hanging .ledger.notes; do sleep 0.01; done
+      kill -INT $!; wait $!; echo $?
+      worker=$(sed -n 's/hanging in //p' .ledger.notes)
+      while grep -q '^State:.[^Z]' /proc/$worker/status; do sleep 0.01; done)sh");
+  CHECK(result.out == fmt::format("{}\n", 128 + SIGINT));
+}

@@ -1,0 +1,94 @@
+#include "harness/sweep.hpp"
+#include "harness/testing.hpp"
+
+using namespace cudactl;
+using test::Rig;
+
+namespace {
+
+/// A small GPU, whose simulation takes little time.
+const std::string small_gpu = "memory=0x4000000 attribute.38=65536 attribute.16=2 ";
+
+double median_of(const Value& report, std::string_view name) {
+  for (const Value& result : report["results"].items()) {
+    if (result["name"].text() == name) return result["median"].number().value();
+  }
+  throw std::out_of_range{std::string{name}};
+}
+
+}  // namespace
+
+TEST_CASE("bench measures every workload, without changing the connections") {
+  const auto result = Rig{small_gpu}.run("bench --samples 6 --json");
+  const Value json = result.json();
+  CHECK(result.status == 0);
+  CHECK(result.live_handles == 0);
+  CHECK(std::ranges::count(result.notes, "cuInit") == 1);
+  CHECK(median_of(json, "priority.same") > 100 * median_of(json, "priority.high"));
+  CHECK(median_of(json, "memory.h2d") == doctest::Approx(50).epsilon(0.05));
+  CHECK(median_of(json, "launch.roundtrip") > 0);
+  CHECK_HAS(json["summary"].text(), "Priority works here");
+
+  Words names = column(json["results"], "name");
+  std::ranges::sort(names);
+  CHECK(std::ranges::adjacent_find(names) == names.end());
+  CHECK(column(json["results"], "p99") == Words(names.size(), "null"));
+}
+
+TEST_CASE("bench says when priority does nothing, and what may have spoilt the figures") {
+  const auto result = Rig{small_gpu + "ignore=priority nvml.pid=77 nvml.reasons=0x40"}.run(
+      "bench priority --samples 2 --json");
+  CHECK(result.ids("warn") == Words{"bench.shared", "clocks.throttled", "priority.no-effect"});
+  CHECK_HAS(result.json()["summary"].text(), "Priority does not work here");
+}
+
+TEST_CASE("copies are verified, between peers too") {
+  CHECK(Rig{small_gpu + "corrupt=copy"}.run("bench memory --samples 1").status == 5);
+  CHECK(
+      Rig{small_gpu + "machine=eight corrupt=peer"}.run("bench memory -d 0,1 --samples 1").status ==
+      5);
+  const Value pair =
+      Rig{small_gpu + "machine=eight"}.run("bench memory -d 2,5 --samples 1 --json").json();
+  CHECK(median_of(pair, "memory.peer.5") > 0);
+  CHECK(median_of(pair, "memory.peer.2") > 0);
+}
+
+TEST_CASE("only a slowdown fails against a baseline") {
+  const Rig rig{small_gpu};
+  const auto against = [&](double gigabytes_per_second) {
+    rig.write(
+        "base.json",
+        fmt::format(
+            "\xEF\xBB\xBF"
+            R"({{"command": "bench", "schemaVersion": 1, "results": [{{"name": "memory.h2d", "median": {}}}]}})"
+            "\r\n",
+            gigabytes_per_second));
+    return rig.run("bench memory --samples 6 --baseline base.json --json");
+  };
+  CHECK(against(52).status == 0);
+  CHECK(against(10).status == 0);
+  CHECK(against(100).ids("fail") == Words{"baseline.slower"});
+  CHECK(rig.run("bench memory --samples 6 --baseline base.json --tolerance 150%").status == 0);
+  rig.check_refused("bench launch --baseline base.json", "holds no results of launch");
+  rig.check_refused("bench --tolerance 5", "needs --baseline");
+  rig.check_refused("bench memry", "did you mean 'memory'");
+}
+
+TEST_CASE("a run of format version 1 is a baseline for every figure") {
+  const std::string file = shell_quote(test::source_folder() + "/tests/saved/bench-1.json");
+  const Value json = Rig{small_gpu}.run("bench --samples 1 --json --baseline " + file).json();
+  CHECK(json["comparisons"].items().size() == 64);
+}
+
+TEST_CASE("the trace holds each block of both runs") {
+  const Rig rig{small_gpu};
+  REQUIRE(rig.run("bench priority --samples 1 --trace t.json").status == 0);
+  const Words names = column(parse_json(rig.read("t.json"))["traceEvents"], "name");
+  CHECK(std::ranges::count(names, "small kernel") == 2);
+  CHECK(std::ranges::count(names, "background") == 2 * 20 * 18);
+}
+
+TEST_CASE("bench leaks nothing when any driver call fails") {
+  CHECK(test::sweep_failures("bench memory --samples 1", "memory=0x1000000 attribute.38=65536",
+                             {"cuDeviceGetAttribute"}) > 100);
+}

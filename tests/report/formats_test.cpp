@@ -1,0 +1,93 @@
+#include "harness/testing.hpp"
+#include "report/render.hpp"
+
+using namespace cudactl;
+using test::Rig;
+
+// Each format is read back by a real consumer of it.
+namespace {
+
+const std::string hostile = "=cmd|' <a&\"b\">\\ \x1b[31m\n\xFF";
+
+Report hostile_report() {
+  return {.command = "check",
+          .findings{fail("a.b", "{}", hostile)
+                        .with_evidence(hostile)
+                        .with_fix(Owner::job, hostile, {hostile}),
+                    skip("a.c", "no"), pass("a.b", "yes")},
+          .metrics{{"thing_info", "A thing.", {{"name", hostile}}, 1}}};
+}
+
+std::string rendered(Format format) { return info(format).render(hostile_report(), {}); }
+
+}  // namespace
+
+TEST_CASE("text from outside stays text") {
+  for (const FormatInfo& format : formats()) {
+    CHECK_MESSAGE(rendered(format.format).find_first_of("\x1b\xFF") == std::string::npos,
+                  format.name);
+  }
+  CHECK_HAS(rendered(Format::csv), "a.b,fail,,\"'=cmd|' <a&\"\"b\"\">");
+  CHECK(parse_json(rendered(Format::json))["findings"].items().at(0)["message"].text().ends_with(
+      "\x1b[31m\n\uFFFD"));
+}
+
+TEST_CASE("a JUnit parser reads the reports") {
+  const Rig rig{"machine=eight corrupt@1=kernel"};
+  if (!rig.can("python3 -c 'import junitparser'")) return;
+  rig.write("hostile.xml", rendered(Format::junit));
+  rig.run("check -d 0,1 --format junit -o check.xml");
+  rig.write("count.py", R"(
+import sys, junitparser
+cases = [case for suite in junitparser.JUnitXml.fromfile(sys.argv[1]) for case in suite]
+kinds = [type(result).__name__ for case in cases for result in case.result]
+print(len({(case.classname, case.name) for case in cases}), kinds.count("Failure"), kinds.count("Skipped"))
+)");
+  CHECK(rig.shell("python3 count.py hostile.xml").out == "3 1 1\n");
+  CHECK(rig.shell("python3 count.py check.xml").out == "12 1 2\n");
+}
+
+TEST_CASE("promtool accepts the metrics") {
+  const Rig rig{"machine=mixed memory=0x4000000 attribute.16=2"};
+  CHECK_HAS(rig.run("devices --format prometheus").out,
+            "\ncudactl_gpu_power_draw_watts{device=\"0\",uuid=\"GPU-a1b2c3d4-1111-2222-3333-"
+            "444455556661\"} 70.25\n");
+  CHECK_HAS(Rig::without_gpu().run("check --format prometheus").out,
+            "\ncudactl_exit_status{command=\"check\"} 3\n");
+  if (!rig.can("command -v promtool")) return;
+  rig.write("hostile.prom", rendered(Format::prometheus));
+  for (const std::string command : {"devices", "check", "bench --samples 6"}) {
+    const auto result = rig.shell(
+        "cudactl " + command + " --format prometheus -o m.prom && promtool check metrics <m.prom");
+    CHECK_MESSAGE(result.status == 0, command, result.out, result.err);
+  }
+  CHECK(rig.shell("promtool check metrics <hostile.prom").status == 0);
+}
+
+TEST_CASE("real output follows the JSON Schema") {
+  const Rig rig{"machine=mixed memory=0x4000000 attribute.16=2"};
+  if (!rig.can("python3 -c 'import jsonschema'")) return;
+  const std::string sample = shell_quote(test::test_folder() + "/binary/sample.fatbin");
+  std::string instances;
+  const auto save = [&](const std::string& json) {
+    REQUIRE(json.starts_with('{'));
+    instances += " -i " + rig.write(fmt::format("{}.json", instances.size()), json);
+  };
+  for (const std::string& arguments :
+       Words{"devices", "devices --physical", "devices --from h100", "devices -q name,warpSize",
+             "devices --keys", "check --gpus 3", "doctor", "streams", "events", "resview --width 3",
+             "resview --matrix", "memcpy3d", "jit", "jit " + sample, "bench --samples 6",
+             "diff h100 0.json"}) {
+    save(rig.run(arguments + " --json").out);
+  }
+  for (const char* command : {"devices", "check", "doctor", "bench"})
+    save(Rig::without_gpu().run(fmt::format("{} --json", command)).out);
+  save(Rig{"machine=mig"}.run("devices --json").out);
+
+  const std::string validate =
+      "python3 -m jsonschema " + shell_quote(test::source_folder() + "/docs/schema.json");
+  const auto result = rig.shell(validate + instances);
+  CHECK_MESSAGE(result.status == 0, result.err);
+  rig.write("wrong.json", replace_all(rig.read("0.json"), "\"9.0\"", "9.0"));
+  CHECK(rig.shell(validate + " -i wrong.json").status != 0);
+}
