@@ -6,10 +6,7 @@ namespace {
 
 std::string zsh_action(const Completion& completion) {
   const std::string words = join(completion.words, " ");
-  if (completion.files) {
-    if (words.empty()) return "_files";
-    return fmt::format(R"sh( _alternative "names:name:({})" files:file:_files)sh", words);
-  }
+  if (completion.files) return words.empty() ? "_files" : "{compadd " + words + "; _files}";
   if (words.empty()) return " ";
   return completion.list ? "_sequence compadd - " + words : '(' + words + ')';
 }
