@@ -10,14 +10,18 @@ TEST_CASE("streams tries everything by default") {
   const Value json = result.json();
   CHECK(result.status == 0);
   CHECK(result.live_handles == 0);
-  CHECK(result.ids("pass") ==
-        Words{"streams.priority", "streams.flags", "streams.default", "streams.query",
-              "streams.blocking", "streams.non-blocking", "streams.per-thread",
-              "streams.concurrency", "streams.attach-global", "streams.attach-host",
-              "streams.attach-single"});
+  CHECK(result.ids("pass") == Words{"streams.priority", "streams.flags", "streams.default",
+                                    "streams.query", "streams.blocking", "streams.non-blocking",
+                                    "streams.per-thread", "streams.concurrency",
+                                    "streams.attach-global", "streams.attach-host",
+                                    "streams.attach-single"});
   CHECK(json["priorityRange"] == object({{"leastPriority", 0}, {"greatestPriority", -5}}));
   REQUIRE(json["priorities"].items().size() == 16);
-  CHECK(json["priorities"].items().back() == object({{"device", 0}, {"flagsAsked", 1}, {"flagsGranted", 1}, {"priorityAsked", -6}, {"priorityGranted", -5}}));
+  CHECK(json["priorities"].items().back() == object({{"device", 0},
+                                                     {"flagsAsked", 1},
+                                                     {"flagsGranted", 1},
+                                                     {"priorityAsked", -6},
+                                                     {"priorityGranted", -5}}));
   CHECK(json["ordering"].items().at(0)["waited"] == Value(true));
   CHECK(json["ordering"].items().at(1)["waited"] == Value(false));
   CHECK(json["concurrency"].items().at(0)["maxConnections"] == Value("4"));
@@ -76,7 +80,8 @@ TEST_CASE("without concurrent managed access no kernel touches host-attached mem
 
 TEST_CASE("streams reports a driver that misbehaves") {
   CHECK(Rig{"ignore=priority"}.run("streams --json").ids("fail") == Words{"streams.priority"});
-  CHECK(Rig{"ignore=stream-flags"}.run("streams --json").finding("streams.flags")["status"] == Value("fail"));
+  CHECK(Rig{"ignore=stream-flags"}.run("streams --json").finding("streams.flags")["status"] ==
+        Value("fail"));
   CHECK(Rig{"fail=cuStreamQuery:0"}.run("streams --priority 0 --json").ids("fail") ==
         Words{"streams.query", "streams.blocking"});
   CHECK(Rig{"corrupt=kernel"}.run("streams --attach global").status == 5);

@@ -8,7 +8,8 @@ namespace {
 
 /// Flags that the driver refuses have no event, and so no handle.
 Record properties_of(const Context& context, EventFlags flags) {
-  Structure structure{"CUevent", "Event properties:", {{"handle", "null"}, {"flags", to_string(flags)}}};
+  Structure structure{
+      "CUevent", "Event properties:", {{"handle", "null"}, {"flags", to_string(flags)}}};
   Value values = object({{"flags", static_cast<int>(flags)}});
   const CUresult answer = probing::answer_of([&] { structure = describe(Event{context, flags}); },
                                              {CUDA_ERROR_INVALID_VALUE, CUDA_ERROR_NOT_SUPPORTED});
@@ -43,7 +44,8 @@ void probe(std::optional<EventFlags> asked, worker::Seconds timeout, const Conte
 Report run(const Invocation& invocation) {
   if (invocation.arguments.has(partner_option)) return act_as_partner(invocation);
   std::optional<EventFlags> asked;
-  if (const auto flags = probing::parse_flags(invocation.arguments, "--flags", enumeration<EventFlags>())) {
+  if (const auto flags =
+          probing::parse_flags(invocation.arguments, "--flags", enumeration<EventFlags>())) {
     asked = static_cast<EventFlags>(*flags);
   }
   Report report;
@@ -66,14 +68,16 @@ Command events_command() {
           "open an event and wait for it. With --flags it tries that one combination. It cannot "
           "see the events of another program.",
       .options{
-          {"--flags", 0, "LIST", "Try these flags: default, blocking-sync, disable-timing, interprocess",
+          {"--flags", 0, "LIST",
+           "Try these flags: default, blocking-sync, disable-timing, interprocess",
            enum_choices<EventFlags>},
           {events::partner_option, 0, "FD", ""},
       },
       .formats = probing::formats(),
       .examples{
           {"Try everything on the first GPU", "cudactl events"},
-          {"See whether events cross processes here", "cudactl events --flags interprocess,disable-timing"},
+          {"See whether events cross processes here",
+           "cudactl events --flags interprocess,disable-timing"},
           {"Learn why a combination is refused", "cudactl events --flags cudaEventInterprocess"},
           {"Read the timer's step", "cudactl events --json | jq '.timer[0].resolutionNs'"},
       },

@@ -31,7 +31,12 @@ std::string meaning_of(EventFlags flags) {
 Table creations_table(std::span<const Creation> creations) {
   Table table{"combinations",
               "Flag combinations",
-              {{"flags", "#"}, {"names", "Flags"}, {"valid", ""}, {"result", ""}, {"created", "Works"}, {"meaning", "Meaning"}}};
+              {{"flags", "#"},
+               {"names", "Flags"},
+               {"valid", ""},
+               {"result", ""},
+               {"created", "Works"},
+               {"meaning", "Meaning"}}};
   for (const Creation& each : creations) {
     table.rows.push_back({static_cast<int>(each.flags), probing::named(each.flags).text,
                           is_valid(each.flags), static_cast<int>(each.answer),
@@ -53,7 +58,8 @@ std::optional<Finding> surprise(const Creation& creation, const Driver& driver) 
 Finding invalid_flags(const Creation& creation, const Driver& driver) {
   return fail(flags_id, "interprocess needs disable-timing: a shared event has no time")
       .with_evidence("cuEventCreate answered " + driver.error_name(creation.answer))
-      .with_fix(Owner::job, fmt::format("Use {}.", to_string(creation.flags | EventFlags::disable_timing)));
+      .with_fix(Owner::job,
+                fmt::format("Use {}.", to_string(creation.flags | EventFlags::disable_timing)));
 }
 
 }  // namespace

@@ -58,9 +58,10 @@ std::string_view short_answer(CUresult answer) {
 }
 
 Table steps_table(std::span<const Step> steps) {
-  Table table{"lifeCycle",
-              "Life cycle",
-              {{"state", "State"}, {"call", "Call"}, {"result", ""}, {"", "Answer"}, {"why", "Why"}}};
+  Table table{
+      "lifeCycle",
+      "Life cycle",
+      {{"state", "State"}, {"call", "Call"}, {"result", ""}, {"", "Answer"}, {"why", "Why"}}};
   for (const Step& step : steps) {
     table.rows.push_back({step.state, step.call, static_cast<int>(step.answer),
                           short_answer(step.answer),

@@ -62,12 +62,15 @@ Finding judge_timings(std::span<const Timing> timings) {
 }
 
 void probe_elapsed_time(const kernels::Basic& basic, EventFlags flags, const Reporter& reporter) {
-  const Timing timings[]{time_undisturbed(basic, flags, 100us), time_undisturbed(basic, flags, 2ms)};
-  Table table{"timings",
-              "Elapsed time around a kernel that times itself",
-              {{"kernelUs", "Kernel (us)"}, {"eventsUs", "Events (us)"}, {"excessUs", "Excess (us)"}}};
+  const Timing timings[]{time_undisturbed(basic, flags, 100us),
+                         time_undisturbed(basic, flags, 2ms)};
+  Table table{
+      "timings",
+      "Elapsed time around a kernel that times itself",
+      {{"kernelUs", "Kernel (us)"}, {"eventsUs", "Events (us)"}, {"excessUs", "Excess (us)"}}};
   for (const auto& [kernel, events] : timings) {
-    table.rows.push_back({microseconds(kernel), microseconds(events), microseconds(events - kernel)});
+    table.rows.push_back(
+        {microseconds(kernel), microseconds(events), microseconds(events - kernel)});
   }
   reporter.add(probing::about(basic.context().device(), std::move(table)));
   reporter.add(judge_timings(timings));

@@ -36,7 +36,9 @@ struct CUevent_st {
   std::shared_ptr<Recordings> shared;
   int file = -1;  ///< Behind `shared`, in the process that exported it.
 
-  bool pending_elsewhere() const { return shared && file < 0 && shared->completed < shared->queued; }
+  bool pending_elsewhere() const {
+    return shared && file < 0 && shared->completed < shared->queued;
+  }
 };
 
 static CUevent_st& event_of(CUevent event) {
@@ -86,7 +88,8 @@ FAKE_CALL(cuEventElapsedTime, 2000, float* milliseconds, CUevent start, CUevent 
   require(start->recorded->passed() && end->recorded->passed(), CUDA_ERROR_NOT_READY);
   const Duration step{machine().number("timer-step", 32)};
   const auto ticks = [&](CUevent event) { return event->recorded->at->time_since_epoch() / step; };
-  const Duration elapsed = step * ((ticks(end) - ticks(start)) * machine().number("timer-percent", 100) / 100);
+  const Duration elapsed =
+      step * ((ticks(end) - ticks(start)) * machine().number("timer-percent", 100) / 100);
   *milliseconds = std::chrono::duration<float, std::milli>{elapsed}.count();
 }
 
@@ -104,7 +107,8 @@ FAKE_CALL(cuIpcGetEventHandle, 4010, CUipcEventHandle* handle, CUevent event) {
     require(::ftruncate(event->file, sizeof(Recordings)) == 0, CUDA_ERROR_OPERATING_SYSTEM);
     event->shared = map_recordings(event->file);
   }
-  std::snprintf(handle->reserved, sizeof handle->reserved, "/proc/%d/fd/%d", ::getpid(), event->file);
+  std::snprintf(handle->reserved, sizeof handle->reserved, "/proc/%d/fd/%d", ::getpid(),
+                event->file);
 }
 
 FAKE_CALL(cuIpcOpenEventHandle, 4010, CUevent* event, CUipcEventHandle handle) {
@@ -115,7 +119,8 @@ FAKE_CALL(cuIpcOpenEventHandle, 4010, CUevent* event, CUipcEventHandle handle) {
   // Past the staged host, which has its own /proc.
   const auto file = ::syscall(SYS_openat, AT_FDCWD, path.c_str(), O_RDWR | O_CLOEXEC);
   auto shared = map_recordings(static_cast<int>(file));
-  *event = new CUevent_st{CU_EVENT_INTERPROCESS | CU_EVENT_DISABLE_TIMING, nullptr, std::move(shared)};
+  *event =
+      new CUevent_st{CU_EVENT_INTERPROCESS | CU_EVENT_DISABLE_TIMING, nullptr, std::move(shared)};
   adopt(*event);
   note("event opened by " + own);
 }

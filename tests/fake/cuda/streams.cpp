@@ -61,7 +61,8 @@ FAKE_CALL(cuStreamAttachMemAsync, 6000, CUstream stream, CUdeviceptr address, st
           (flags == CU_MEM_ATTACH_SINGLE && &stream_of(stream) != current_context().legacy));
   const auto end = enqueue(stream_of(stream), [](Time) { return Duration{}; });
   const auto& attributes = current_context().gpu->attributes;
-  if (flags == CU_MEM_ATTACH_HOST && attributes.at(CU_DEVICE_ATTRIBUTE_CONCURRENT_MANAGED_ACCESS) == 0) {
+  if (flags == CU_MEM_ATTACH_HOST &&
+      attributes.at(CU_DEVICE_ATTRIBUTE_CONCURRENT_MANAGED_ACCESS) == 0) {
     host_attachments()[stream] = end;
   }
 }
