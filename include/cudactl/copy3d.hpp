@@ -18,7 +18,8 @@ template <>
 const Enumeration& enumeration<CUmemorytype>();
 
 /// The runtime counts an array's side in elements, and the driver counts all in bytes.
-/// `element_bytes` is the size of the elements of whichever arrays take part.
+/// `element_bytes` is the size of the elements of whichever arrays take part. A pitched
+/// side's x stays in bytes, as documented, though cudaMemcpy3D scales it where an array takes part.
 CUDA_MEMCPY3D to_driver(const cudaMemcpy3DParms& parameters, std::size_t element_bytes) noexcept;
 /// The two contexts stand in for the parameters' two device numbers.
 CUDA_MEMCPY3D_PEER to_driver(const cudaMemcpy3DPeerParms& parameters, std::size_t element_bytes,

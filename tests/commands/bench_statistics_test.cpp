@@ -63,6 +63,11 @@ TEST_CASE("a change must pass both the tolerance and the noise") {
   CHECK(verdict({"h", Timer::host}, 200, 0) == "slower");
 }
 
+TEST_CASE("a tenth of a microsecond is no regression") {
+  const Result launch{{"t"}, 0, {.median = 1.7}};
+  CHECK(judge_change(launch, {.median = 1.52}, 0.1).verdict == Verdict::noisy);
+}
+
 TEST_CASE("a baseline of another GPU or other settings is pointed out") {
   const Run run{.settings{{"priority"}},
                 .gpus{{0, "NVIDIA L4"}},

@@ -44,10 +44,13 @@ TEST_CASE("each broken rule is named with the value that would be right") {
 }
 
 TEST_CASE("a view that the driver accepts wrongly is never read") {
-  for (const auto& [machine, arguments] : {std::pair{"", "--levels 3 --last-level 3"},
-                                           {"", "--layers 2 --last-layer 2"},
-                                           {"", "--array 16 --view unsigned_bc1"},
-                                           {"ignore=view-rules", "--width 65"}}) {
+  for (const auto& [machine, arguments] :
+       {std::pair{"", "--levels 3 --last-level 3"},
+        {"", "--layers 2 --last-layer 20"},
+        {"", "--cubemap --layers 3 --first-layer 1"},
+        {"", "--cubemap --layers 3 --first-layer 6 --last-layer 8"},
+        {"", "--array 16 --view unsigned_bc1"},
+        {"ignore=view-rules", "--width 65"}}) {
     const auto result = Rig{machine}.run(fmt::format("resview --json {}", arguments));
     CHECK(result.ids("warn").size() == 1);
     CHECK(result.ids("skip") == Words{"resview.read"});

@@ -58,7 +58,8 @@ TEST_CASE("what breaks no rule arrives, and what the runtime refuses breaks a ru
         refused += runtime_answer(copy) != cudaSuccess ? 1 : 0;
         continue;
       }
-      CHECK(runtime_answer(copy) == cudaSuccess);
+      const bool ambiguous = std::ranges::count(faults, "memcpy3d.units", &Finding::id) > 0;
+      CHECK((ambiguous || runtime_answer(copy) == cudaSuccess));
       CHECK(try_copy(copy, context, context).is_right());
       ++arrived;
     }
@@ -66,6 +67,16 @@ TEST_CASE("what breaks no rule arrives, and what the runtime refuses breaks a ru
   MESSAGE(arrived, " copies arrived, and the runtime refused ", refused);
   CHECK(arrived > 100);
   CHECK(refused > 50);
+}
+
+TEST_CASE("the runtime still counts a pitched x in elements beside an array, as we warn") {
+  Copy copy{{CU_MEMORYTYPE_HOST, {4, 0, 0}, {23, 2, 1}, 23},
+            {CU_MEMORYTYPE_ARRAY, {}, {8, 2, 2}},
+            {2, 2, 1},
+            {CU_AD_FORMAT_FLOAT, 1}};
+  CHECK(runtime_answer(copy) == cudaErrorInvalidValue);
+  copy.source.pitch = (4 + 2) * sizeof(float);
+  CHECK(runtime_answer(copy) == cudaSuccess);
 }
 
 }  // namespace

@@ -39,6 +39,10 @@ class Geometries {
       if (below(40) == 0) last = 5 + below(40);
       if (below(3) == 0) first = below(last + 1 + (below(4) == 0 ? 1 : 0));
     }
+    if (shape.cubemap && shape.layers > 0 && below(2) == 0) {
+      view.lastLayer += 5 * view.firstLayer;
+      view.firstLayer *= 6;
+    }
     return view;
   }
 

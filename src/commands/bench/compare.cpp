@@ -10,6 +10,8 @@ namespace {
 /// The host's speed differs from one process to the next, with the core it gets and the layout of
 /// its memory. No run can see that in its own samples.
 constexpr double host_noise = 0.25;
+/// Likewise, a launch takes the GPU up to this much longer throughout one process than another.
+constexpr double launch_noise_us = 0.2;
 
 /// The baseline's GPU to hold this one against: itself, else its namesake in number, else the
 /// first.
@@ -110,6 +112,8 @@ Change judge_change(const Result& result, const Baseline::Entry& entry, double t
       info(result.figure.unit).is_rate ? entry.median / median : median / entry.median;
   Change change{result, entry.median, ratio - 1, result.statistics.noise + entry.noise};
   if (result.figure.timer == Timer::host) change.noise += host_noise;
+  if (result.figure.timer == Timer::gpu && result.figure.unit == Unit::microseconds)
+    change.noise += launch_noise_us / entry.median;
   const double difference = std::max(ratio, 1 / ratio) - 1;
   if (difference <= tolerance) return change;
   if (difference <= change.noise) {

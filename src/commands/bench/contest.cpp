@@ -21,28 +21,24 @@ unsigned blocks_to_fill(const Workbench& bench) {
 
 }  // namespace
 
+std::chrono::nanoseconds Phases::next(std::chrono::nanoseconds block) {
+  phase_ = std::fmod(phase_ + std::numbers::phi, 1.0);
+  return std::chrono::duration_cast<std::chrono::nanoseconds>(phase_ * block);
+}
+
 Contest::Contest(const Workbench& bench)
     : bench_{bench},
       blocks_per_wave_{blocks_to_fill(bench)},
       go_{bench.context, EventFlags::disable_timing},
-      background_{Event{bench.context}, Event{bench.context}} {
-  while (probes_.size() < most_probes) {
-    probes_.push_back({Event{bench.context}, Event{bench.context}});
-  }
-}
+      background_{Event{bench.context}, Event{bench.context}},
+      first_probe_{Event{bench.context}, Event{bench.context}} {}
 
 Microseconds Contest::idle() const {
   return bench_.time_on_gpu([&] { bench_.kernels.spin(bench_.stream, 0ns, one_block); });
 }
 
-// The wait depends on where in a wave a kernel arrives. Steps of the golden ratio cover the wave
-// evenly after any number of them, which steadies the median far sooner than chance would.
-std::chrono::nanoseconds Contest::next_phase(std::chrono::nanoseconds block) {
-  phase_ = std::fmod(phase_ + std::numbers::phi, 1.0);
-  return std::chrono::duration_cast<std::chrono::nanoseconds>(phase_ * block);
-}
-
-void Contest::stage(Background background, const StreamRef& stream, unsigned probes, Logs logs) {
+void Contest::stage(Background background, const StreamRef& stream, unsigned probes, Phases& phases,
+                    Logs logs) const {
   const auto block = background.block;
   const unsigned waves = background.waves;
   const kernels::Basic& kernels = bench_.kernels;
@@ -50,7 +46,7 @@ void Contest::stage(Background background, const StreamRef& stream, unsigned pro
     go_.record(bench_.stream);
     stream.wait(go_);
     if (probes > 0) {
-      kernels.spin(stream, head_start + block * waves / 10 + next_phase(block), {}, logs.pacer);
+      kernels.spin(stream, head_start + block * waves / 10 + phases.next(block), {}, logs.pacer);
     }
 
     kernels.spin(bench_.stream, head_start);
@@ -58,11 +54,13 @@ void Contest::stage(Background background, const StreamRef& stream, unsigned pro
     kernels.spin(bench_.stream, block, {waves * blocks_per_wave_, block_threads}, logs.background);
     background_.end.record(bench_.stream);
 
-    for (unsigned i = 0; i < probes; ++i) {
-      if (i > 0) kernels.spin(stream, block + next_phase(block));
-      probes_[i].start.record(stream);
-      kernels.spin(stream, 0ns, one_block, logs.probe);
-      probes_[i].end.record(stream);
+    if (probes == 0) return;
+    first_probe_.start.record(stream);
+    kernels.spin(stream, 0ns, one_block, logs.probe);
+    first_probe_.end.record(stream);
+    for (unsigned i = 1; i < probes; ++i) {
+      kernels.spin(stream, block + phases.next(block));
+      kernels.spin(stream, 0ns, one_block);
     }
   };
   bench_.gated(queue, [&] {
@@ -71,24 +69,27 @@ void Contest::stage(Background background, const StreamRef& stream, unsigned pro
   });
 }
 
-Contest::Times Contest::run(Background background, const StreamRef& stream, unsigned probes) {
-  stage(background, stream, probes, {});
+Contest::Times Contest::run(Background background, const StreamRef& stream, unsigned probes,
+                            Phases& phases) const {
+  stage(background, stream, probes, phases, {});
   Times times{background_.end.elapsed_since(background_.start)};
+  if (probes == 0) return times;
   // The GPU starts to empty once the last wave has begun.
   const Microseconds full_until = times.background - 2 * background.block;
-  for (const auto& [start, end] : std::span{probes_}.first(probes)) {
-    const Microseconds ready = start.elapsed_since(background_.start);
-    if (ready < 0us || ready > full_until) continue;
-    times.latencies.push_back(Microseconds{end.elapsed_since(start)}.count());
-  }
+  const Microseconds ready = first_probe_.start.elapsed_since(background_.start);
+  if (ready < 0us || ready > full_until) return times;
+  times.latency = first_probe_.end.elapsed_since(first_probe_.start);
+  times.overtook = ready + *times.latency <= full_until;
   return times;
 }
 
-Timeline Contest::trace(Background background, const StreamRef& stream) {
+Timeline Contest::trace(Background background, const StreamRef& stream) const {
   std::vector<BlockTime> blocks(std::size_t{background.waves} * blocks_per_wave_ + 2);
   const DeviceBuffer log{bench_.context, std::span{blocks}.size_bytes()};
   const auto entry = [&](std::size_t index) { return log.address() + index * sizeof(BlockTime); };
-  stage(background, stream, 1, {.pacer = entry(0), .probe = entry(1), .background = entry(2)});
+  Phases phases;
+  stage(background, stream, 1, phases,
+        {.pacer = entry(0), .probe = entry(1), .background = entry(2)});
   copy(bench_.stream, std::as_writable_bytes(std::span{blocks}), log);
   bench_.stream.synchronize();
   return {.device = bench_.context.device().ordinal(),

@@ -14,6 +14,16 @@ struct Background {
   unsigned waves;
 };
 
+/// Where in a wave each small kernel arrives, which decides its wait. Steps of the golden ratio
+/// cover the wave evenly after any number of them, and so steady a median far sooner than chance.
+class Phases {
+ public:
+  std::chrono::nanoseconds next(std::chrono::nanoseconds block);
+
+ private:
+  double phase_ = 0;
+};
+
 /// Small kernels against a background, staged and timed on the GPU alone.
 ///
 /// A one-warp kernel on the small kernels' stream paces them. Blocks have seven warps, which
@@ -23,20 +33,20 @@ class Contest {
  public:
   struct Times {
     Microseconds background;
-    /// From ready to done, for each small kernel that was ready while the GPU was still full.
-    Samples latencies;
+    /// From ready to done, for the first small kernel, if it was ready while the GPU was full. It
+    /// disturbs the waves, so those after it are not timed.
+    std::optional<Microseconds> latency;
+    bool overtook = false;  ///< It was also done while the GPU was full.
   };
-
-  static constexpr unsigned most_probes = 32;
 
   explicit Contest(const Workbench& bench);
 
   /// The latency of a small kernel with the GPU to itself.
   Microseconds idle() const;
   /// Sends `probes` small kernels on `stream`, the first a tenth of the way into the background.
-  Times run(Background background, const StreamRef& stream, unsigned probes);
+  Times run(Background background, const StreamRef& stream, unsigned probes, Phases& phases) const;
   /// The same with one small kernel, and every block's own record of when and where it ran.
-  Timeline trace(Background background, const StreamRef& stream);
+  Timeline trace(Background background, const StreamRef& stream) const;
 
  private:
   struct Span {
@@ -50,15 +60,14 @@ class Contest {
     CUdeviceptr background;
   };
 
-  void stage(Background background, const StreamRef& stream, unsigned probes, Logs logs);
-  std::chrono::nanoseconds next_phase(std::chrono::nanoseconds block);
+  void stage(Background background, const StreamRef& stream, unsigned probes, Phases& phases,
+             Logs logs) const;
 
   const Workbench& bench_;
   unsigned blocks_per_wave_;
   Event go_;
   Span background_;
-  std::vector<Span> probes_;
-  double phase_ = 0;
+  Span first_probe_;
 };
 
 }  // namespace cudactl::bench

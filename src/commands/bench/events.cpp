@@ -131,7 +131,8 @@ void measure_on_gpu(const Workbench& bench) {
   Sampler sampler;
   sampler.add({"events.chain.one-stream"}, [&] { return time_hop(bench, bench.stream, baton); });
   sampler.add({"events.chain.cross-stream"}, [&] { return time_hop(bench, other, baton); });
-  sampler.add({"events.timing.floor"}, [&] { return bench.time_on_gpu([] {}).count(); });
+  sampler.add({"events.timing.floor"},
+              [&] { return mean_of(calls_per_sample, [&] { return bench.time_on_gpu([] {}); }); });
   sampler.add({"events.timing.kernel"}, [&] { return bench.time_on_gpu(known_kernel).count(); });
   bench.measure("event timing", sampler, 150ms);
 }

@@ -16,6 +16,8 @@ constexpr std::size_t mebibyte = 1 << 20;
 constexpr std::size_t host_bytes = 256 * mebibyte;
 constexpr std::size_t device_bytes = 1024 * mebibyte;
 constexpr int device_copies_per_sample = 4;
+/// They take a fraction of the time of the pageable copies between them.
+constexpr int pinned_copies_per_round = 5;
 
 struct WrongData {
   Finding finding;
@@ -96,8 +98,11 @@ void measure_host_copies(const Workbench& bench, const kernels::Stamp& stamp, st
 
   Sampler sampler;
   const auto add_pinned = [&](const char* name, const Copy& once) {
-    sampler.add(bandwidth(name, Timer::gpu, bytes, bench.link_peak),
-                [&] { return gigabytes_per_second(bytes, bench.time_on_gpu(once)); });
+    sampler.add_case(
+        [&, &rates = sampler.figure(bandwidth(name, Timer::gpu, bytes, bench.link_peak))] {
+          for (int i = 0; i < pinned_copies_per_round; ++i)
+            rates.push_back(gigabytes_per_second(bytes, bench.time_on_gpu(once)));
+        });
   };
   // Not gated: the driver stages such a copy, and the call waits for the stream.
   const auto add_pageable = [&](const char* name, const Copy& once) {

@@ -10,13 +10,14 @@ using namespace std::chrono_literals;
 
 constexpr auto budget = 1200ms;
 constexpr std::chrono::microseconds background_length = 10ms;
+constexpr std::chrono::microseconds brief_length = 200us;
 constexpr unsigned fewest_waves = 8;
+constexpr unsigned most_probes = 32;
 /// A whole background is half a million blocks on a large GPU, more than a viewer takes kindly.
 constexpr unsigned traced_waves = 20;
 
-Background background_of(int block_us) {
-  const std::chrono::microseconds block{block_us};
-  return {block, std::max(fewest_waves, static_cast<unsigned>(background_length / block))};
+Background background_of(std::chrono::microseconds block, std::chrono::microseconds length) {
+  return {block, std::max(fewest_waves, static_cast<unsigned>(length / block))};
 }
 
 /// A stream of each priority, from the least to the greatest.
@@ -32,34 +33,51 @@ std::vector<Stream> stream_per_level(const Context& context) {
 /// The cases for one block length.
 struct Cases {
   Sampler& sampler;
-  Contest& contest;
-  Background background;
+  const Contest& contest;
+  std::chrono::microseconds block;
   std::string_view suffix;
 
-  Samples& figure(std::string_view name) const {
-    return sampler.figure({fmt::format("priority.{}{}", name, suffix)});
+  Figure figure(std::string_view name) const {
+    return {fmt::format("priority.{}{}", name, suffix)};
   }
 
-  void add(const Stream& stream, unsigned probes, Samples* latencies, Samples* lengths) const {
-    sampler.add_case([=, &stream, cases = *this] {
-      const Contest::Times times = cases.contest.run(cases.background, stream, probes);
-      if (lengths != nullptr) lengths->push_back(times.background.count());
-      if (latencies == nullptr) return;
-      latencies->insert(latencies->end(), times.latencies.begin(), times.latencies.end());
+  unsigned probes() const {
+    return std::min(background_of(block, background_length).waves / 4, most_probes);
+  }
+
+  /// What follows a kernel that overtakes makes no difference to it, so a brief background will do
+  /// and yields far more samples. A kernel that does not overtake is timed against the whole.
+  void add_latency(std::string_view name, const Stream& stream) const {
+    sampler.add_case([&latencies = sampler.figure(figure(name)), &stream, cases = *this,
+                      phases = Phases{}]() mutable {
+      for (unsigned i = 0; i < cases.probes(); ++i) {
+        const auto run = [&](auto length) {
+          return cases.contest.run(background_of(cases.block, length), stream, 1, phases);
+        };
+        const Contest::Times brief = run(brief_length);
+        const auto latency = brief.overtook ? brief.latency : run(background_length).latency;
+        if (latency) latencies.push_back(latency->count());
+        if (!brief.overtook) return;
+      }
+    });
+  }
+
+  void add_length(std::string_view name, const Stream& stream, unsigned overtakers) const {
+    sampler.add(figure(name), [&stream, overtakers, cases = *this, phases = Phases{}]() mutable {
+      const Background whole = background_of(cases.block, background_length);
+      return cases.contest.run(whole, stream, overtakers, phases).background.count();
     });
   }
 
   void add_levels(const std::vector<Stream>& levels, bool every_level) const {
-    // At equal priority the first small kernel outlasts the background, so there is only one.
-    add(levels.front(), 1, &figure("same"), nullptr);
+    add_latency("same", levels.front());
     if (levels.size() == 1) return;
-    const unsigned probes = std::min(background.waves / 4, Contest::most_probes);
     for (std::size_t i = 1; every_level && i + 1 < levels.size(); ++i) {
-      add(levels[i], probes, &figure(fmt::format("level{}", levels[i].priority())), nullptr);
+      add_latency(fmt::format("level{}", levels[i].priority()), levels[i]);
     }
-    Samples& high = figure("high");
-    add(levels.front(), 0, nullptr, &figure("background"));
-    add(levels.back(), probes, &high, &figure("overtaken"));
+    add_latency("high", levels.back());
+    add_length("background", levels.front(), 0);
+    add_length("overtaken", levels.back(), probes());
   }
 };
 
@@ -73,14 +91,13 @@ Finding no_overlap() {
 
 void measure_priority(const Workbench& bench) {
   const std::vector<Stream> levels = stream_per_level(bench.context);
-  const Background usual = background_of(bench.settings.block_us);
-  const Background slow = background_of(bench.settings.long_block_us());
-  Contest contest{bench};
+  const std::chrono::microseconds usual{bench.settings.block_us};
+  const std::chrono::microseconds slow{bench.settings.long_block_us()};
+  const Contest contest{bench};
 
   Sampler sampler;
-  sampler.add_case([&, &idle = sampler.figure({"priority.idle"})] {
-    for (unsigned i = 0; i < Contest::most_probes; ++i) idle.push_back(contest.idle().count());
-  });
+  sampler.add({"priority.idle"},
+              [&] { return mean_of(most_probes, [&] { return contest.idle(); }); });
   Cases{sampler, contest, usual, ""}.add_levels(levels, true);
   Cases{sampler, contest, slow, ".long"}.add_levels(levels, false);
   const std::vector<Result> results = bench.measure("stream priorities", sampler, budget);
@@ -92,7 +109,7 @@ void measure_priority(const Workbench& bench) {
   }
   if (!bench.settings.trace) return;
   for (const Stream* stream : {&levels.front(), &levels.back()}) {
-    bench.reporter.channel().send(contest.trace({usual.block, traced_waves}, *stream));
+    bench.reporter.channel().send(contest.trace({usual, traced_waves}, *stream));
   }
 }
 

@@ -21,6 +21,14 @@ class Stopwatch {
   std::chrono::steady_clock::time_point start_ = std::chrono::steady_clock::now();
 };
 
+/// For what takes only a few steps of the GPU's timer: a median of single readings could only jump
+/// from one step to the next.
+double mean_of(unsigned count, const auto& measure) {
+  Microseconds total{};
+  for (unsigned i = 0; i < count; ++i) total += measure();
+  return total.count() / count;
+}
+
 /// Measures cases that are to be compared. They take turns, so that drift in clocks or load
 /// touches all of them alike.
 class Sampler {

@@ -38,12 +38,15 @@ void judge_pitch(const Copy& copy, const Side& side, std::string_view name, Find
                          "the box ends at byte {}, in the padding after the {}'s rows of {}", end,
                          name, side.size[0]));
   }
-  if (copy.has_array() && side.position[0] % copy.element.bytes() != 0) {
+  if (const std::size_t x = side.position[0];
+      copy.has_array() && x != 0 && copy.element.bytes() > 1) {
     found.push_back(
-        warn("memcpy3d.units", "the {}'s x of {} splits a {}: in pitched memory it counts bytes",
-             name, side.position[0], to_string(copy.element))
-            .with_fix(Owner::job, fmt::format("For element {}, use {}.", side.position[0],
-                                              product(side.position[0], copy.element.bytes()))));
+        warn("memcpy3d.units",
+             "the {}'s x of {} means byte {} to the driver, but byte {} to the runtime", name, x, x,
+             product(x, copy.element.bytes()))
+            .with_evidence("it is documented as bytes, and is judged and tried so here; yet with "
+                           "an array on the other side, cudaMemcpy3D of CUDA 13.0 counts elements")
+            .with_fix(Owner::job, "Add the offset to the pointer, and leave x at 0."));
   }
 }
 

@@ -10,6 +10,8 @@ namespace {
 
 using Findings = std::vector<Finding>;
 
+constexpr auto silently = "the driver accepts this without an error";
+
 Finding with_value(Finding finding, std::string_view field, const auto& value) {
   return std::move(finding).with_fix(Owner::job, fmt::format("Set {} to {}.", field, value));
 }
@@ -19,7 +21,7 @@ void judge_format(const Shape& array, const ViewFormat& format, Findings& found)
   if (fits(format, array.element)) {
     if (!format.block_compressed || array.size[1] != 0) return;
     found.push_back(warn(id, "a block has four rows, and a 1D array has one")
-                        .with_evidence("the driver accepts this without an error")
+                        .with_evidence(silently)
                         .with_fix(Owner::job, "Give the array a height."));
     return;
   }
@@ -68,14 +70,15 @@ struct Range {
   unsigned first;
   unsigned last;
   unsigned count;
+  unsigned end;  ///< The highest that `last` may be.
 };
 
 void judge_range(const Range& range, Findings& found) {
-  const auto& [noun, field, first, last, count] = range;
-  const auto add = [&](Status status, std::string_view end, unsigned given, const std::string& why,
-                       const std::string& right) {
-    const std::string name = fmt::format("{}{}", end, range.field);
-    found.push_back(with_value(FindingMaker{status}(fmt::format("resview.{}-{}", end, range.noun),
+  const auto& [noun, field, first, last, count, end] = range;
+  const auto add = [&](Status status, std::string_view which, unsigned given,
+                       const std::string& why, const std::string& right) {
+    const std::string name = fmt::format("{}{}", which, range.field);
+    found.push_back(with_value(FindingMaker{status}(fmt::format("resview.{}-{}", which, range.noun),
                                                     "{} is {}, but {}", name, given, why),
                                name, right));
   };
@@ -87,14 +90,34 @@ void judge_range(const Range& range, Findings& found) {
   }
   if (first > last) {
     add(Status::fail, "first", first, fmt::format("the last {} is {}", noun, last),
-        fmt::format("{} or less", std::min(last, count - 1)));
+        fmt::format("{} or less", std::min(last, end)));
   }
-  if (last >= count) {
-    add(last == count ? Status::warn : Status::fail, "last", last,
-        fmt::format("the array's {}s end at {}", noun, count - 1), std::to_string(count - 1));
-    if (last == count)
-      found.back().evidence.emplace_back("the driver accepts this without an error");
+  if (last > end) {
+    add(Status::warn, "last", last, fmt::format("the array's {}s end at {}", noun, end),
+        std::to_string(end));
+    found.back().evidence.emplace_back(silently);
   }
+}
+
+/// Of a layered cubemap the driver takes firstLayer as a face, and lastLayer - firstLayer + 1 as a
+/// number of whole cubemaps from there.
+void judge_layers(const Shape& array, const View& view, Findings& found) {
+  const unsigned first = view.firstLayer;
+  unsigned end = array.layers - 1;
+  if (array.cubemap && array.layers > 0) {
+    const unsigned skipped = std::min(first / 6, end);
+    end = 6 * skipped + (end - skipped);
+    if (first != 6 * skipped) {
+      found.push_back(warn("resview.first-layer",
+                           "firstLayer counts faces, and no cubemap starts at face {}", first)
+                          .with_evidence(silently)
+                          .with_fix(Owner::job,
+                                    "For N cubemaps from number I, set firstLayer to 6 * I, and "
+                                    "lastLayer to 6 * I + N - 1."));
+      end = std::max(end, view.lastLayer);
+    }
+  }
+  judge_range({"layer", "Layer", first, view.lastLayer, array.layers, end}, found);
 }
 
 }  // namespace
@@ -148,9 +171,10 @@ Findings judge(const Shape& array, const View& view) {
   Findings found;
   judge_format(array, format_of(view), found);
   judge_size(array, view, found);
-  judge_range({"level", "MipmapLevel", view.firstMipmapLevel, view.lastMipmapLevel, array.levels},
+  judge_range({"level", "MipmapLevel", view.firstMipmapLevel, view.lastMipmapLevel, array.levels,
+               array.levels - 1},
               found);
-  judge_range({"layer", "Layer", view.firstLayer, view.lastLayer, array.layers}, found);
+  judge_layers(array, view, found);
   return found;
 }
 

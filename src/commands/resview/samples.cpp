@@ -105,7 +105,7 @@ Sample choose_sample(const Shape& array, const View& view, unsigned number) {
   if (array.cubemap) {
     const std::size_t face = next(6);
     aim_at_face(sample.place, face);
-    sample.cell[2] = 6 * sample.cell[2] + face;
+    sample.cell[2] = view.firstLayer + 6 * layer + face;
   }
 
   // From the cell alone, so that two samples of one cell agree on what it holds.

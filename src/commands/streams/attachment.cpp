@@ -6,19 +6,22 @@ namespace {
 constexpr unsigned word_count = 1024;
 constexpr unsigned key = 0xA77AC4;
 
-/// Has a kernel change a buffer that is attached as `scope`, and counts the words that the host
-/// then finds wrong. Unless `kernel_may_touch`, the kernel runs before the buffer is attached.
-unsigned wrong_words(const kernels::Basic& basic, const Stream& stream, MemAttach scope,
-                     bool kernel_may_touch) {
+/// A kernel that touches host-attached memory faults where concurrentManagedAccess is 0, and
+/// compute-sanitizer rejects it everywhere.
+constexpr bool kernel_may_touch(MemAttach scope) { return scope != MemAttach::host; }
+
+/// Has a kernel change a buffer that is attached as `scope`, or is about to be, and counts the
+/// words that the host then finds wrong.
+unsigned wrong_words(const kernels::Basic& basic, const Stream& stream, MemAttach scope) {
   const ManagedBuffer buffer{basic.context(), word_count * sizeof(unsigned)};
   const auto words = buffer.as<unsigned>();
   // Without concurrent managed access, the host faults if any kernel at all is running.
   basic.context().synchronize();
   for (unsigned i = 0; i < word_count; ++i) words[i] = i;
 
-  if (!kernel_may_touch) basic.scramble(stream, buffer, key);
+  if (!kernel_may_touch(scope)) basic.scramble(stream, buffer, key);
   stream.attach(buffer, scope);
-  if (kernel_may_touch) basic.scramble(stream, buffer, key);
+  if (kernel_may_touch(scope)) basic.scramble(stream, buffer, key);
   stream.synchronize();
 
   unsigned wrong = 0;
@@ -26,14 +29,13 @@ unsigned wrong_words(const kernels::Basic& basic, const Stream& stream, MemAttac
   return wrong;
 }
 
-Finding judge(const std::string& id, unsigned wrong, bool kernel_may_touch) {
+Finding judge(const std::string& id, unsigned wrong, MemAttach scope) {
   if (wrong > 0) {
     return fail(id, "{} of {} words were wrong", wrong, word_count)
         .with_exit(ExitStatus::hardware_fault);
   }
-  if (kernel_may_touch) return pass(id, "a kernel and the host saw the same data");
-  return pass(id, "the host read what a kernel wrote before")
-      .with_evidence("concurrentManagedAccess is 0: no kernel may touch host-attached memory");
+  if (kernel_may_touch(scope)) return pass(id, "a kernel and the host saw the same data");
+  return pass(id, "the host read what a kernel wrote before");
 }
 
 }  // namespace
@@ -42,7 +44,6 @@ void probe_attachment(const kernels::Basic& basic, Request request,
                       std::span<const MemAttach> scopes, const Reporter& reporter) {
   const Device& device = basic.context().device();
   const bool managed = device.attribute(CU_DEVICE_ATTRIBUTE_MANAGED_MEMORY) != 0;
-  const bool concurrent = device.attribute(CU_DEVICE_ATTRIBUTE_CONCURRENT_MANAGED_ACCESS) != 0;
   Table table{"attachments",
               "Managed memory attached to a stream",
               {{"flags", "Attachment"},
@@ -56,12 +57,11 @@ void probe_attachment(const kernels::Basic& basic, Request request,
       reporter.add(skip(id, "this GPU has no managed memory"));
       continue;
     }
-    const bool kernel_may_touch = concurrent || scope != MemAttach::host;
     const Stream stream{basic.context(), request.flags, request.priority};
-    const unsigned wrong = wrong_words(basic, stream, scope, kernel_may_touch);
-    table.rows.push_back({name, word_count * sizeof(unsigned), probing::yes_no(kernel_may_touch),
-                          probing::yes_no(wrong == 0)});
-    reporter.add(judge(id, wrong, kernel_may_touch));
+    const unsigned wrong = wrong_words(basic, stream, scope);
+    table.rows.push_back({name, word_count * sizeof(unsigned),
+                          probing::yes_no(kernel_may_touch(scope)), probing::yes_no(wrong == 0)});
+    reporter.add(judge(id, wrong, scope));
   }
   reporter.add(probing::about(device, std::move(table)));
 }

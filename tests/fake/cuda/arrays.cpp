@@ -98,9 +98,8 @@ void check_view(const TextureObject& texture, bool mipmapped) {
   require(view.width == scale * array.shape.Width && view.height == scale * array.shape.Height &&
           view.depth == array.shape.Depth);
   require(view.firstMipmapLevel <= view.lastMipmapLevel && view.firstLayer <= view.lastLayer);
-  require(view.lastMipmapLevel <= (mipmapped ? texture.levels.size() : 0));
-  require(view.lastLayer <=
-          ((array.shape.Flags & CUDA_ARRAY3D_LAYERED) != 0 ? array.shape.Depth : 0));
+  require(view.lastMipmapLevel == 0 || mipmapped);
+  require(view.lastLayer == 0 || (array.shape.Flags & CUDA_ARRAY3D_LAYERED) != 0);
 }
 
 cudactl::kernels::Texel decode(const TextureObject& texture, const unsigned char* cell,
