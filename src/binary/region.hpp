@@ -55,7 +55,7 @@ class Region {
   template <typename T>
   T get(std::uint64_t offset, std::string_view what) const {
     T value;
-    std::memcpy(&value, bytes(offset, sizeof value, what).data(), sizeof value);
+    bytes(offset, sizeof value, what).copy(reinterpret_cast<char*>(&value), sizeof value);
     return value;
   }
 

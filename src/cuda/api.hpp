@@ -6,8 +6,10 @@ namespace cudactl::detail {
 
 // Each entry point is fixed at one ABI version. Asking for CUDA_VERSION instead would change
 // signatures with the toolkit: at 13000, cuCtxSynchronize gains a parameter.
+// NOLINTBEGIN(bugprone-macro-parentheses): the name is being declared.
 #define CUDACTL_ENTRY(name, abi) \
   Entry<PFN_##name##_v##abi> name { library, #name, abi }
+// NOLINTEND(bugprone-macro-parentheses)
 
 /// Every driver entry point that the wrappers use.
 struct Api {

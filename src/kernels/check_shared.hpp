@@ -5,7 +5,7 @@
 
 #include "kernels/shared.hpp"
 
-// What the kernels of check.cu compute. The host runs the same code to know the right answers.
+// What the kernels of check.cu and stamp.cu compute. The host knows the answers by the same code.
 namespace cudactl::kernels {
 
 /// Threads in a block, and so the number of different inputs to chaos().

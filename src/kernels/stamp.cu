@@ -1,19 +1,19 @@
+#include "kernels/check_shared.hpp"
 #include "kernels/device.cuh"
-#include "kernels/shared.hpp"
 
-using cudactl::kernels::scramble;
+using namespace cudactl::kernels;
 
-extern "C" __global__ void stamp_words(unsigned* words, unsigned long long count, unsigned key) {
-  for (auto i = thread_number(); i < count; i += thread_count()) {
-    words[i] = scramble(static_cast<unsigned>(i), key);
-  }
+extern "C" __global__ void write_pattern(Quad* quads, unsigned long long count, unsigned key,
+                                         unsigned flip) {
+  for (auto i = thread_number(); i < count; i += thread_count()) quads[i] = pattern(i, key, flip);
 }
 
-extern "C" __global__ void count_unstamped(const unsigned* words, unsigned long long count,
-                                           unsigned key, unsigned* total) {
-  unsigned wrong = 0;
+extern "C" __global__ void read_pattern(const Quad* quads, unsigned long long count, unsigned key,
+                                        unsigned flip, Tally* tally) {
+  unsigned long long wrong = 0;
   for (auto i = thread_number(); i < count; i += thread_count()) {
-    if (words[i] != scramble(static_cast<unsigned>(i), key)) ++wrong;
+    wrong += differing_words(quads[i], pattern(i, key, flip));
   }
-  if (wrong != 0) atomicAdd(total, wrong);
+  if (wrong != 0) atomicAdd(&tally->wrong, wrong);
+  if (threadIdx.x == 0) atomicAdd(&tally->blocks, 1ULL);
 }

@@ -22,7 +22,7 @@ struct Cell {
   Cell() = default;
   /// Shown as it is; null as "-".
   template <std::convertible_to<Value> T>
-  Cell(T plain) : value(std::move(plain)), text{value.is_null() ? "-" : value.text()} {}
+  Cell(const T& plain) : value(plain), text{value.is_null() ? "-" : value.text()} {}
   Cell(Value typed, std::string shown, std::optional<Status> colour = {})
       : value(std::move(typed)), text{std::move(shown)}, tone{colour} {}
 

@@ -139,7 +139,8 @@ TEST_CASE("a decompression bomb is refused before it is unpacked") {
 TEST_CASE("code is found in any section and at any offset") {
   const std::string module = fatbin_of("sm_80");
   for (std::size_t offset = 950; offset < 970; ++offset) {  // Across the end of the first read.
-    CHECK(listing(library({{".ldata", noise(offset) + module + noise(3000) + module}})) ==
+    CHECK(listing(library(
+              {{".ldata", noise(offset).append(module).append(noise(3000)).append(module)}})) ==
           "sm_80 x2");
   }
   const std::string windows = patched("MZ" + std::string(62, '\0'), 0x3c, 64) + "PE" + '\0' + '\0';

@@ -21,7 +21,7 @@ Judgement judge_bytes(std::string_view bytes, const Target& target) {
 /// "native", or "incompatible 209".
 std::string outcome(std::string_view bytes, const Target& target) {
   const Judgement judgement = judge_bytes(bytes, target);
-  const std::string verdict{to_string(judgement.verdict)};
+  std::string verdict{to_string(judgement.verdict)};
   if (judgement.error == LoadError::none) return verdict;
   return fmt::format("{} {}", verdict, static_cast<int>(judgement.error));
 }

@@ -10,9 +10,10 @@ std::string fish_quote(std::string_view text) {
 
 std::string fish_values(const Completion& completion) {
   const std::string words = join(completion.words, " ");
-  const std::string files = completion.files ? " -F" : " -f";
+  const char* const files = completion.files ? " -F" : " -f";
   if (words.empty()) return files;
-  return files + " -a " + fish_quote(completion.list ? "(__cudactl_list " + words + ')' : words);
+  return files + std::string{" -a "} +
+         fish_quote(completion.list ? "(__cudactl_list " + words + ')' : words);
 }
 
 std::string fish_options(const std::string& start, const Command* command) {

@@ -53,7 +53,7 @@ struct End {
 };
 
 void expect_stamp(const End& end, unsigned key, std::string_view route) {
-  const unsigned wrong = end.stamp.count_wrong(end.buffer, key);
+  const std::uint64_t wrong = end.stamp.count_wrong(end.buffer, key);
   if (wrong == 0) return;
   throw WrongData{fail("memory.wrong-data", "copying {} damaged the data", route)
                       .with_evidence(fmt::format("{} of {} words differ", wrong,

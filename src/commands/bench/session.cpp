@@ -6,6 +6,7 @@
 #include "commands/bench/placement.hpp"
 #include "commands/bench/workbench.hpp"
 #include "commands/bench/workloads.hpp"
+#include "commands/board_watch.hpp"
 #include "commands/nvml_job.hpp"
 #include "support/files.hpp"
 
@@ -16,30 +17,6 @@ using diagnosis::NvmlView;
 
 /// NVML is only an onlooker here, so it is not waited for as long as CUDA.
 constexpr worker::Seconds patience_with_nvml{5};
-
-/// In a worker: NVML's view of the GPU under test, where there is one.
-class Monitor {
- public:
-  Monitor(const host::Board* board, worker::Channel& channel) : board_{board}, channel_{channel} {
-    if (board_ == nullptr) return;
-    try {
-      nvml_.emplace(&channel);
-    } catch (const host::NvmlError&) {
-      board_ = nullptr;
-    }
-  }
-
-  void read(int device, std::string_view workload) const {
-    if (board_ == nullptr) return;
-    channel_.send(Reading{device, std::string{workload},
-                          host::read_board(*nvml_, board_->index, keys_during()).state});
-  }
-
- private:
-  const host::Board* board_;
-  worker::Channel& channel_;
-  std::optional<host::Nvml> nvml_;
-};
 
 /// Every other GPU, unless --device names the ones to use.
 std::vector<int> other_gpus(const Device& device, const Selection& selection) {
@@ -71,7 +48,8 @@ void measure_gpu(const Context& context, const Reporter& reporter, const Setting
                 device.compute_capability()};
   reporter.channel().send(gpu);
   const host::Board* board = before.find(gpu.uuid, gpu.pci_bus_id);
-  const Monitor monitor{board, reporter.channel()};
+  std::optional<BoardWatch> watch;
+  if (board != nullptr) watch.emplace(device, reporter.channel());
   const NearGpu placement{gpu.pci_bus_id};
 
   Workbench bench{context, reporter, settings};
@@ -81,7 +59,9 @@ void measure_gpu(const Context& context, const Reporter& reporter, const Setting
     for (const Workload& workload : workloads()) {
       if (std::ranges::count(settings.workloads, workload.name) == 0) continue;
       workload.measure(bench);
-      monitor.read(gpu.ordinal, workload.name);
+      if (const auto now = watch ? watch->read(keys_during()) : std::nullopt) {
+        reporter.channel().send(Reading{gpu.ordinal, std::string{workload.name}, now->state});
+      }
     }
   } catch (const GateStuck&) {
     reporter.add(cannot_gate());

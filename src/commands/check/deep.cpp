@@ -4,7 +4,7 @@
 
 #include "commands/explain.hpp"
 #include "cudactl/event.hpp"
-#include "kernels/check_shared.hpp"
+#include "kernels/stamp.hpp"
 #include "support/strings.hpp"
 
 namespace cudactl::check {
@@ -12,7 +12,6 @@ namespace {
 
 using namespace std::chrono_literals;
 using Clock = std::chrono::steady_clock;
-using kernels::Tally;
 
 constexpr auto memory_budget = 6s;
 constexpr unsigned most_patterns = 8;
@@ -21,27 +20,6 @@ constexpr std::size_t smallest_chunk = 1 << 20;
 constexpr auto load_length = 10s;
 /// Far below a display's watchdog.
 constexpr auto launch_length = 50ms;
-
-/// Counters on the GPU, where its atomic additions are sure to work.
-class DeviceTally {
- public:
-  explicit DeviceTally(const StreamRef& stream)
-      : stream_{stream}, memory_{stream.context(), sizeof(Tally)} {
-    fill(stream_, memory_, 0);
-  }
-
-  CUdeviceptr address() const { return memory_.address(); }
-  Tally read() const {
-    Tally tally{};
-    copy(stream_, std::as_writable_bytes(std::span{&tally, 1}), memory_);
-    stream_.synchronize();
-    return tally;
-  }
-
- private:
-  StreamRef stream_;
-  DeviceBuffer memory_;
-};
 
 /// In pieces, because free memory need not be one. A twentieth is left for the driver.
 std::vector<DeviceBuffer> take_free_memory(const Context& context) {
@@ -61,25 +39,6 @@ std::vector<DeviceBuffer> take_free_memory(const Context& context) {
 
 }  // namespace
 
-BoardWatch::BoardWatch(const Device& device, CallObserver& observer) {
-  try {
-    nvml_.emplace(&observer);
-  } catch (const host::NvmlError&) {
-    return;
-  }
-  const std::vector<std::string> keys{"migInstances"};
-  const int count = static_cast<int>(nvml_->get<unsigned>("nvmlDeviceGetCount_v2").value_or(0));
-  for (int index = 0; index < count && !index_; ++index) {
-    if (host::read_board(*nvml_, index, keys).hosts(device.uuid(), device.pci_bus_id()))
-      index_ = index;
-  }
-}
-
-std::optional<host::Board> BoardWatch::read() const {
-  if (!index_) return std::nullopt;
-  return host::read_board(*nvml_, *index_, health_keys());
-}
-
 std::optional<std::string> reason_to_spare(const Context& context,
                                            const std::optional<host::Board>& before) {
   if (context.device().attribute(CU_DEVICE_ATTRIBUTE_INTEGRATED) != 0) {
@@ -98,10 +57,7 @@ std::optional<std::string> reason_to_spare(const Context& context,
 }
 
 Finding probe_memory(const Workbench& bench, worker::Channel& channel) {
-  const Kernel write = bench.module.kernel("write_pattern");
-  const Kernel read = bench.module.kernel("read_pattern");
-  const LaunchShape shape{bench.multiprocessors * 64, kernels::lanes};
-  const DeviceTally tally{bench.stream};
+  const kernels::Stamp stamp{bench.context};
   const auto chunks = take_free_memory(bench.context);
   std::size_t bytes = 0;
   for (const DeviceBuffer& chunk : chunks) bytes += chunk.size();
@@ -114,20 +70,15 @@ Finding probe_memory(const Workbench& bench, worker::Channel& channel) {
        ++passes) {
     channel.progress(fmt::format("Testing {} of memory, pass {}", human_bytes(bytes), passes + 1));
     const unsigned flip = passes % 2 == 0 ? 0 : ~0U;
-    const auto for_each_chunk = [&](const Kernel& kernel, auto... rest) {
-      for (unsigned i = 0; i < chunks.size(); ++i) {
-        kernel.launch(bench.stream, shape, chunks[i].address(),
-                      std::uint64_t{chunks[i].size() / sizeof(kernels::Quad)},
-                      kernels::scramble(i, passes / 2), flip, rest...);
-      }
-    };
+    const auto key = [&](unsigned chunk) { return kernels::scramble(chunk, passes / 2); };
     // All is written before any is read, so that the cache cannot stand in for the memory.
-    for_each_chunk(write);
-    for_each_chunk(read, tally.address());
-    const Tally seen = tally.read();
-    if (seen.wrong != 0 || seen.blocks != (passes + 1) * chunks.size() * shape.blocks) {
+    for (unsigned i = 0; i < chunks.size(); ++i) stamp.write(chunks[i], key(i), flip);
+    std::uint64_t wrong = 0;
+    for (unsigned i = 0; i < chunks.size(); ++i)
+      wrong += stamp.count_wrong(chunks[i], key(i), flip);
+    if (wrong != 0) {
       return blame_hardware(fail("check.memory", "pass {} over {} went wrong, with {} changed",
-                                 passes + 1, human_bytes(bytes), count_of(seen.wrong, "word")));
+                                 passes + 1, human_bytes(bytes), count_of(wrong, "word")));
     }
   }
   const std::chrono::duration<double, std::nano> took = Clock::now() - began;
@@ -142,7 +93,8 @@ Finding probe_load(const Workbench& bench, const BoardWatch& watch, worker::Chan
   std::vector<std::uint32_t> answers(kernels::lanes);
   for (unsigned i = 0; i < kernels::lanes; ++i) answers[i] = kernels::chaos(i, kernels::load_steps);
   const DeviceBuffer expected = upload(bench.stream, answers);
-  const DeviceTally tally{bench.stream};
+  const kernels::DeviceTally tally{bench.context};
+  tally.clear(bench.stream);
   // Copies beside the kernel keep the link at its full speed.
   const Stream link{bench.context, StreamFlags::non_blocking};
   const PinnedBuffer outside{bench.context, 4 << 20};
@@ -159,12 +111,12 @@ Finding probe_load(const Workbench& bench, const BoardWatch& watch, worker::Chan
         fmt::format("Testing under load, {} of {} s", (launched - began) / 1s, load_length / 1s));
     arithmetic.launch(bench.stream, shape, expected.address(), rounds, tally.address());
     copy(link, inside, outside);
-    if (auto board = last ? watch.read() : std::nullopt) {
+    if (auto board = last ? watch.read(health_keys()) : std::nullopt) {
       board->under_load = true;
       channel.send(*board);
     }
     link.synchronize();
-    const Tally seen = tally.read();
+    const kernels::Tally seen = tally.read(bench.stream);
     if (seen.wrong != 0 || seen.blocks != ++launches * shape.blocks) {
       return blame_hardware(fail("check.load", "arithmetic went wrong after {} s, in {}",
                                  (Clock::now() - began) / 1s, count_of(seen.wrong, "result")));

@@ -3,25 +3,12 @@
 #include <optional>
 #include <string>
 
+#include "commands/board_watch.hpp"
 #include "commands/check/probes.hpp"
 #include "commands/gpu_session.hpp"
-#include "host/board.hpp"
 
 /// The probes of --deep. They run in a worker.
 namespace cudactl::check {
-
-/// Reads one GPU's board through NVML, where there is NVML.
-class BoardWatch {
- public:
-  BoardWatch(const Device& device, CallObserver& observer);
-
-  /// The state that the health rules judge.
-  std::optional<host::Board> read() const;
-
- private:
-  std::optional<host::Nvml> nvml_;
-  std::optional<int> index_;
-};
 
 /// Why the GPU must be spared the memory and load tests, if it must. `before` is its board from
 /// before this process had a context on it.

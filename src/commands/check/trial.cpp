@@ -28,7 +28,7 @@ void try_gpu(const Device& device, int ordinal, bool deep, worker::Channel& chan
     return finding.status != Status::fail;
   };
   std::optional<BoardWatch> watch;
-  const auto before = deep ? watch.emplace(device, channel).read() : std::nullopt;
+  const auto before = deep ? watch.emplace(device, channel).read({"processes"}) : std::nullopt;
 
   const Context context{device};
   channel.send(

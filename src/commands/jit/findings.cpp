@@ -107,7 +107,7 @@ Finding finding_of(Topic topic, const std::vector<const Case*>& cases) {
     finding.evidence.push_back(expected_error(judgement));
   }
   if (judgement.fix.empty()) return finding;
-  return std::move(finding).with_fix(owner_of(judgement.culprit), judgement.fix);
+  return std::move(finding).with_fix(owner_of(judgement.culprit), as_sentence(judgement.fix));
 }
 
 }  // namespace

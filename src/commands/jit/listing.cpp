@@ -32,8 +32,6 @@ Value error_value(binary::LoadError error) {
   return error == binary::LoadError::none ? Value() : Value(static_cast<int>(error));
 }
 
-Value text_or_null(const std::string& text) { return text.empty() ? Value() : Value(text); }
-
 Value verdict_value(const Case& one) {
   const binary::Judgement& judgement = one.judgement;
   Value::List gaps;
@@ -44,7 +42,7 @@ Value verdict_value(const Case& one) {
                  {"verdict", to_string(judgement.verdict)},
                  {"reason", judgement.reason},
                  {"error", error_value(judgement.error)},
-                 {"fix", text_or_null(judgement.fix)},
+                 {"fix", or_null(judgement.fix)},
                  {"nativeModules", judgement.native_modules},
                  {"jitModules", judgement.jit_modules},
                  {"otherModules", judgement.other_modules},
@@ -58,7 +56,7 @@ Value file_value(const binary::File& file, const Cases& cases) {
   const bool read = file.problem.empty();
   return object({{"path", file.name()},
                  {"format", read ? Value(to_string(contents.format)) : Value()},
-                 {"problem", text_or_null(file.problem)},
+                 {"problem", or_null(file.problem)},
                  {"cudaMajor", contents.cuda_major > 0 ? Value(contents.cuda_major) : Value()},
                  {"modules", read ? Value(contents.module_count()) : Value()},
                  {"images", images_value(count_images(contents))},
@@ -69,7 +67,7 @@ Value file_value(const binary::File& file, const Cases& cases) {
 Value target_value(const Gpu& gpu) {
   return object({{"arch", gpu.arch()},
                  {"cudaVersion", version_value(gpu.target.cuda)},
-                 {"name", text_or_null(gpu.name)},
+                 {"name", or_null(gpu.name)},
                  {"devices", gpu.ordinals}});
 }
 

@@ -58,7 +58,7 @@ Finding load_failed(const Case& one, const Load& load) {
   }
   if (load.problem.empty()) return finding;
   return std::move(finding).with_fix(
-      Owner::image, "rebuild the file; if it is large PTX that compiles slowly, raise --timeout");
+      Owner::image, "Rebuild the file. If it is large PTX that compiles slowly, raise --timeout.");
 }
 
 void add_findings(const Case& one, const Summary& summary, Report& report) {

@@ -62,7 +62,7 @@ Finding assess(const Form& form, const Run& run, const binary::Target& target) {
   const std::string_view id = form.finding_id;
   if (run.correct == false) {
     return fail("jit.output", "the kernel from the built-in {} computed wrong values", form.name)
-        .with_fix(Owner::host, "take the GPU out of service and run NVIDIA's diagnostics on it")
+        .with_fix(Owner::host, "Drain the node and reset the GPU. If it recurs, replace the GPU.")
         .with_exit(ExitStatus::hardware_fault);
   }
   if (run.trial.path() == form.expected_path) {
@@ -77,7 +77,7 @@ Finding assess(const Form& form, const Run& run, const binary::Target& target) {
   const binary::Judgement expected = predict(form, target);
   if (expected.culprit == binary::Culprit::environment) {
     return warn(id, "the built-in {} got {}: {}", form.name, run.trial.error_name, expected.reason)
-        .with_fix(Owner::job, expected.fix);
+        .with_fix(Owner::job, as_sentence(expected.fix));
   }
   if (expected.verdict < binary::Verdict::jit) {
     return skip(id, "this build of cudactl has no {} to try here: {}", form.name, expected.reason);

@@ -47,7 +47,7 @@ Finding compile_failed(Case& one, std::string reason, const std::string& log) {
   }
   return std::move(finding).with_fix(
       Owner::job,
-      "NVRTC takes device code only, and no host headers; for a whole program, judge nvcc's output",
+      "NVRTC takes device code only, and no host headers. For a program, judge nvcc's output.",
       {fmt::format("nvcc -fatbin -arch={} {} -o out.fatbin && cudactl jit out.fatbin",
                    one.gpu->arch(), shell_quote(one.file->path))});
 }

@@ -1,4 +1,4 @@
-// The kernels of src/kernels/check.cu.
+// The kernels of src/kernels/check.cu and stamp.cu.
 
 #include "fake.hpp"
 #include "kernels/check_shared.hpp"

@@ -1,4 +1,4 @@
-// The table of simulated kernels, and those of src/kernels/basic.cu and stamp.cu.
+// The table of simulated kernels, and those of src/kernels/basic.cu.
 
 #include <algorithm>
 #include <map>
@@ -79,24 +79,9 @@ Duration scramble_words(const Launch& launch, unsigned* words, unsigned long lon
   return 2us + Duration{count / 400};
 }
 
-Duration stamp_words(const Launch& /*launch*/, unsigned* words, unsigned long long count,
-                     unsigned key) {
-  for (unsigned i = 0; i < count; ++i) words[i] = cudactl::kernels::scramble(i, key);
-  return 2us + Duration{count / 400};
-}
-
-Duration count_unstamped(const Launch& /*launch*/, const unsigned* words, unsigned long long count,
-                         unsigned key, unsigned* total) {
-  for (unsigned i = 0; i < count; ++i) *total += words[i] != cudactl::kernels::scramble(i, key);
-  return 2us + Duration{count / 400};
-}
-
-[[maybe_unused]] const bool added[]{add_kernel("nothing", nothing),
-                                    add_kernel("spin", spin),
+[[maybe_unused]] const bool added[]{add_kernel("nothing", nothing), add_kernel("spin", spin),
                                     add_kernel("gate", gate),
-                                    add_kernel("scramble_words", scramble_words),
-                                    add_kernel("stamp_words", stamp_words),
-                                    add_kernel("count_unstamped", count_unstamped)};
+                                    add_kernel("scramble_words", scramble_words)};
 
 }  // namespace
 
