@@ -52,6 +52,10 @@ Value parse_report(const std::string& text, std::string_view command) {
   Value report = parse_json(text);
   const auto version = report["schemaVersion"].integer();
   const auto saved_by = report["command"].string();
+  if (saved_by && !version && report.has("schemaVersion")) {
+    throw UsageError{"schemaVersion should be a whole number, not {:.40}",
+                     to_json(report["schemaVersion"], -1)};
+  }
   if (!version || *version < 1 || !saved_by) {
     throw UsageError{"not a cudactl report, which has schemaVersion and command; {}", advice};
   }

@@ -59,8 +59,10 @@ TEST_CASE("a change must pass both the tolerance and the noise") {
   CHECK(verdict(time, 50, 0) == "faster");
   CHECK(verdict(rate, 50, 0) == "slower");
   CHECK(verdict(rate, 200, 0) == "faster");
-  CHECK(verdict({"h", Timer::host}, 120, 0) == "noisy");
-  CHECK(verdict({"h", Timer::host}, 200, 0) == "slower");
+  CHECK(verdict({"h", Timer::host}, 190, 0) == "noisy");
+  CHECK(verdict({"h", Timer::host}, 220, 0) == "slower");
+  CHECK(verdict({"w", Timer::host_waiting}, 130, 0) == "noisy");
+  CHECK(verdict({"w", Timer::host_waiting}, 200, 0) == "slower");
 }
 
 TEST_CASE("a tenth of a microsecond is no regression") {

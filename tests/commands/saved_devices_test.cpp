@@ -65,6 +65,7 @@ TEST_CASE("a file that is no saved report gets its cause") {
            {saved.substr(0, 900), "cut off"},
            {"name, uuid\n", "not JSON"},
            {R"({"gpus": []})", "not a cudactl report"},
+           {R"({"command": "devices", "schemaVersion": "1"})", "should be a whole number"},
            {std::string(100, '['), "nested over 64"},
            {replace_all(saved, "\"schemaVersion\": 1", "\"schemaVersion\": 2"), "newer cudactl"},
            {replace_all(saved, "\"9.0\"", "9"), "computeCapability should be"},

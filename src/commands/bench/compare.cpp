@@ -7,11 +7,14 @@
 namespace cudactl::bench {
 namespace {
 
-/// The host's speed differs from one process to the next, with the core it gets and the layout of
-/// its memory. No run can see that in its own samples.
-constexpr double host_noise = 0.25;
-/// Likewise, a launch takes the GPU up to this much longer throughout one process than another.
-constexpr double launch_noise_us = 0.2;
+/// What differs from one process to the next, which no run can see in its own samples. The host's
+/// code runs at as little as half its speed while another program shares the core, and a launch
+/// takes the GPU a little longer throughout some processes.
+double noise_between_runs(const Figure& figure, double median) {
+  constexpr double launch_us = 0.2;
+  if (figure.timer != Timer::gpu) return figure.timer == Timer::host ? 1.0 : 0.5;
+  return figure.unit == Unit::microseconds ? launch_us / median : 0;
+}
 
 /// The baseline's GPU to hold this one against: itself, else its namesake in number, else the
 /// first.
@@ -111,9 +114,7 @@ Change judge_change(const Result& result, const Baseline::Entry& entry, double t
   const double ratio =
       info(result.figure.unit).is_rate ? entry.median / median : median / entry.median;
   Change change{result, entry.median, ratio - 1, result.statistics.noise + entry.noise};
-  if (result.figure.timer == Timer::host) change.noise += host_noise;
-  if (result.figure.timer == Timer::gpu && result.figure.unit == Unit::microseconds)
-    change.noise += launch_noise_us / entry.median;
+  change.noise += noise_between_runs(result.figure, entry.median);
   const double difference = std::max(ratio, 1 / ratio) - 1;
   if (difference <= tolerance) return change;
   if (difference <= change.noise) {

@@ -3,6 +3,8 @@
 #include <cmath>
 #include <numbers>
 
+#include "commands/bench/workloads.hpp"
+
 namespace cudactl::bench {
 namespace {
 
@@ -34,7 +36,7 @@ Contest::Contest(const Workbench& bench)
       first_probe_{Event{bench.context}, Event{bench.context}} {}
 
 Microseconds Contest::idle() const {
-  return bench_.time_on_gpu([&] { bench_.kernels.spin(bench_.stream, 0ns, one_block); });
+  return bench_.time_on_gpu([&] { bench_.kernels.spin(bench_.stream, small_kernel, one_block); });
 }
 
 void Contest::stage(Background background, const StreamRef& stream, unsigned probes, Phases& phases,
@@ -56,11 +58,11 @@ void Contest::stage(Background background, const StreamRef& stream, unsigned pro
 
     if (probes == 0) return;
     first_probe_.start.record(stream);
-    kernels.spin(stream, 0ns, one_block, logs.probe);
+    kernels.spin(stream, small_kernel, one_block, logs.probe);
     first_probe_.end.record(stream);
     for (unsigned i = 1; i < probes; ++i) {
       kernels.spin(stream, block + phases.next(block));
-      kernels.spin(stream, 0ns, one_block);
+      kernels.spin(stream, small_kernel, one_block);
     }
   };
   bench_.gated(queue, [&] {

@@ -104,14 +104,14 @@ void measure_waiting(const Workbench& bench) {
   bench.measure("waiting for events", sampler, 200ms);
 }
 
-/// The time for each link of a chain of empty kernels that alternates between two streams.
+/// The time for each link of a chain of small kernels that alternates between two streams.
 double time_hop(const Workbench& bench, const StreamRef& other, const Event& baton) {
   const auto hop = [&](const StreamRef& from, const StreamRef& to) {
     if (from.get() != to.get()) {
       baton.record(from);
       to.wait(baton);
     }
-    bench.kernels.nothing(to);
+    bench.kernels.spin(to, small_kernel);
   };
   const Microseconds chain = bench.time_on_gpu([&] {
     for (int i = 0; i < hops_per_sample; i += 2) {

@@ -66,8 +66,8 @@ Table event_calls_table(std::span<const Result> results) {
 
 std::vector<Section> present_priority(std::span<const Result> results, const Settings& settings) {
   std::vector<Section> sections{
-      results_table(fmt::format("priority: a small kernel among {} us blocks (long: {} us), in us",
-                                settings.block_us, settings.long_block_us()),
+      results_table(fmt::format("priority: a {} us kernel among {} us blocks (long: {} us), in us",
+                                small_kernel.count(), settings.block_us, settings.long_block_us()),
                     starting_with(results, {"priority.idle", "priority.same", "priority.level",
                                             "priority.high"})),
       results_table("priority: the background alone, and overtaken by small kernels, in us",
@@ -91,8 +91,8 @@ std::vector<Section> present_events(std::span<const Result> results, const Setti
           fmt::format("events: wake-up and CPU time of a {} us wait, in us", awaited_kernel_us),
           starting_with(results, {"events.wake", "events.cpu"})),
       results_table(
-          fmt::format("events: a link in a chain; timing nothing and a {} us kernel, in us",
-                      timed_kernel_us),
+          fmt::format("events: a {} us kernel in a chain; timing nothing and a {} us kernel, in us",
+                      small_kernel.count(), timed_kernel_us),
           starting_with(results, {"events.chain", "events.timing"}))};
   if (const Result* timed = find_result(results, "events.timing.kernel")) {
     const Statistics& read = timed->statistics;

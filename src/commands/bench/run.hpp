@@ -14,7 +14,11 @@
 namespace cudactl::bench {
 
 enum class Unit { microseconds, gigabytes_per_second, kernels_per_second };
-enum class Timer { gpu, host };
+enum class Timer {
+  gpu,
+  host,
+  host_waiting,  ///< The host's clock, but most of the time is spent waiting for the GPU.
+};
 
 struct UnitInfo {
   std::string_view symbol;

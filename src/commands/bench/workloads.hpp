@@ -1,5 +1,6 @@
 #pragma once
 
+#include <chrono>
 #include <span>
 #include <string>
 #include <string_view>
@@ -45,5 +46,8 @@ inline constexpr std::string_view event_calls[]{"create",      "record",  "query
 /// The lengths of the kernels that the events workload waits for, and times.
 inline constexpr int awaited_kernel_us = 500;
 inline constexpr int timed_kernel_us = 100;
+/// What a small kernel works for. Empty ones would time only the GPU's front end, which a real
+/// kernel's run hides in part, and whose speed differs from one process to the next.
+inline constexpr std::chrono::microseconds small_kernel{5};
 
 }  // namespace cudactl::bench

@@ -114,9 +114,11 @@ void show_answers(const Value& inventory, std::span<const Query> queries, Report
 }
 
 void show_keys(Report& report) {
-  Table table{"keys", "", {{"key", "Key"}, {"path", ""}, {"unit", "Unit"}, {"meaning", "Meaning"}}};
+  Table table{
+      "keys", "", {{"key", "Key"}, {"path", ""}, {"unit", ""}, {"meaning", "Meaning (unit)"}}};
   for (const Key& key : keys()) {
-    table.rows.push_back({query_name(key), key.path(), key.unit, key.meaning});
+    const Cell meaning{key.meaning, fmt::format("{} ({})", key.meaning, key.unit)};
+    table.rows.push_back({query_name(key), key.path(), key.unit, meaning});
   }
   report.rows = table;
   report.add(std::move(table));
