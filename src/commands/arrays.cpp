@@ -37,6 +37,21 @@ std::vector<Bounds> bounds_of(const CUDA_ARRAY3D_DESCRIPTOR& array, bool mipmapp
 
 #undef MAX
 
+/// "float4" is "float32x4". Anything else is returned as it is.
+std::string from_vector_type(const std::string& name) {
+  constexpr std::pair<std::string_view, std::string_view> types[]{
+      {"uchar", "uint8"}, {"char", "int8"}, {"ushort", "uint16"}, {"short", "int16"},
+      {"uint", "uint32"}, {"int", "int32"}, {"half", "float16"},  {"float", "float32"}};
+  for (const auto& [theirs, ours] : types) {
+    if (name == theirs) return std::string{ours};
+    for (const int channels : {1, 2, 3, 4}) {
+      if (name == fmt::format("{}{}", theirs, channels))
+        return fmt::format("{}x{}", ours, channels);
+    }
+  }
+  return name;
+}
+
 }  // namespace
 
 std::vector<Element> elements() {
@@ -54,7 +69,7 @@ std::vector<std::string> element_names() {
 }
 
 Element parse_element(std::string_view text) {
-  const auto parts = split(lower(trim(text)), 'x');
+  const auto parts = split(from_vector_type(lower(trim(text))), 'x');
   const auto format = from_string<CUarray_format>(parts.front());
   if (!format || parts.size() > 2) reject_choice(text, element_names());
   const unsigned channels = parts.size() == 2 ? to_number<unsigned>(parts[1]).value_or(0) : 1;
@@ -65,7 +80,9 @@ Element parse_element(std::string_view text) {
 }
 
 Triple parse_triple(std::string_view text, std::size_t absent) {
-  const auto parts = split(replace_all(replace_all(lower(text), "x", ","), "×", ","), ',');
+  // Among commas, 0x10 is a number.
+  const auto parts =
+      contains(text, ",") ? split(text, ',') : split(replace_all(lower(text), "×", "x"), 'x');
   Triple numbers{absent, absent, absent};
   if (parts.size() > numbers.size()) throw UsageError{"'{}' has more than three numbers", text};
   std::ranges::transform(parts, numbers.begin(), [](auto& part) { return parse_unsigned(part); });

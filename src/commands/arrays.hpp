@@ -14,7 +14,7 @@ namespace cudactl::arrays {
 /// Every plain element that an array can have.
 std::vector<Element> elements();
 std::vector<std::string> element_names();
-/// "uint32x2", or "float32" for one channel. Throws UsageError.
+/// "uint32x2", "float32" for one channel, or a CUDA type such as "uchar4". Throws UsageError.
 Element parse_element(std::string_view text);
 
 using Triple = std::array<std::size_t, 3>;

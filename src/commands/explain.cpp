@@ -2,6 +2,7 @@
 
 #include "commands/nvml_job.hpp"
 #include "diagnosis/rules.hpp"
+#include "support/strings.hpp"
 
 namespace cudactl {
 namespace {
@@ -87,8 +88,13 @@ Evidence collect_evidence(const Invocation& invocation, diagnosis::Attempt cuda,
                     .process = host::read_surroundings(),
                     .libcuda = host::search_library("libcuda.so.1"),
                     .libcuda_dev = host::search_library("libcuda.so")};
-  evidence.narrowed =
-      invocation.devices.given() || evidence.process.variable("CUDA_VISIBLE_DEVICES");
+  const auto visible = evidence.process.variable("CUDA_VISIBLE_DEVICES");
+  const auto is_uuid = [](const std::string& token) {
+    return token.starts_with("GPU-") || token.starts_with("MIG-");
+  };
+  evidence.narrowed = invocation.devices.narrows() || visible;
+  evidence.pinned = invocation.devices.is_by_identity() ||
+                    (visible && std::ranges::all_of(split(*visible, ','), is_uuid));
   // Opening a node can take a second, so a machine that has shown all its GPUs is spared it.
   if (always_open_nodes || evidence.cuda.failure || evidence.nvml.failure ||
       evidence.nvml.boards.size() < host::module_gpus().size()) {

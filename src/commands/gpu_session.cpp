@@ -20,9 +20,10 @@ worker::Job probe_job(const Invocation& invocation, Probe probe, const SessionOp
   const auto each_gpu = [selection = invocation.devices, fallback = options.devices,
                          probe = std::move(probe)](const Driver& driver, worker::Channel& channel) {
     const std::vector<GpuId> gpus = enumerate_gpus(driver);
-    for (const std::size_t picked : selection.pick(gpus, fallback)) {
-      const int ordinal = static_cast<int>(picked);
-      channel.send(gpus[picked]);
+    const auto picked = selection.pick(gpus, fallback);
+    for (const std::size_t i : picked) channel.send(gpus[i]);
+    for (const std::size_t i : picked) {
+      const int ordinal = static_cast<int>(i);
       channel.send(WorkingOn{ordinal});
       probe(Context{Device{driver, ordinal}}, Reporter{channel, ordinal});
     }

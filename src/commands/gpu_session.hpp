@@ -39,7 +39,8 @@ struct SessionOptions {
   std::string skip_id;
 };
 
-/// A job that calls `probe` with a context on each selected GPU in turn, after sending its GpuId.
+/// A job that calls `probe` with a context on each selected GPU in turn, after sending all their
+/// GpuIds.
 worker::Job probe_job(const Invocation& invocation, Probe probe,
                       const SessionOptions& options = {});
 

@@ -12,7 +12,8 @@ struct Versions {
   static auto members_of(auto& self) { return std::tie(self.driver, self.cuda); }
 };
 
-void read_boards(std::span<const std::string> keys, worker::Channel& channel) {
+void read_boards(std::span<const std::string> keys, std::optional<int> only,
+                 worker::Channel& channel) {
   const host::Nvml nvml{&channel};
   channel.send(Versions{nvml.get_text("nvmlSystemGetDriverVersion"),
                         nvml.get<int>("nvmlSystemGetCudaDriverVersion")});
@@ -21,17 +22,17 @@ void read_boards(std::span<const std::string> keys, worker::Channel& channel) {
   if (const auto status = nvml.call(get_count, &count); status != host::nvml::success) {
     throw host::NvmlError{status, nvml.describe(get_count, status)};
   }
-  for (unsigned index = 0; index < count; ++index) {
-    channel.send(host::read_board(nvml, static_cast<int>(index), keys));
+  for (int index = 0; std::cmp_less(index, count); ++index) {
+    if (only.value_or(index) == index) channel.send(host::read_board(nvml, index, keys));
   }
 }
 
 }  // namespace
 
-worker::Job nvml_job(std::vector<std::string> state_keys) {
-  return [keys = std::move(state_keys)](worker::Channel& channel) {
+worker::Job nvml_job(std::vector<std::string> state_keys, std::optional<int> only_index) {
+  return [keys = std::move(state_keys), only_index](worker::Channel& channel) {
     try {
-      read_boards(keys, channel);
+      read_boards(keys, only_index, channel);
     } catch (const host::NvmlError& error) {
       const bool absent = error.status() == host::nvml::library_not_found;
       channel.send(Failure{absent ? Failure::Kind::not_loaded : Failure::Kind::error, "NVML",

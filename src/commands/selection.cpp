@@ -51,6 +51,13 @@ Selection::Selection(std::vector<std::string> items, std::string option)
   }
 }
 
+bool Selection::narrows() const { return given() && std::ranges::count(items_, "all", lower) == 0; }
+
+bool Selection::is_by_identity() const {
+  return narrows() && std::ranges::none_of(
+                          items_, [](auto& item) { return as_number(lower(item)).has_value(); });
+}
+
 std::vector<std::size_t> Selection::pick(std::span<const GpuId> gpus, Default fallback) const {
   std::vector<std::size_t> picked;
   if (!given()) {

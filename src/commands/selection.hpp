@@ -27,6 +27,11 @@ class Selection {
   explicit Selection(std::vector<std::string> items, std::string option = "--device");
 
   bool given() const { return !items_.empty(); }
+  /// It is given, and is not "all".
+  bool narrows() const;
+  /// It names GPUs only by UUID or PCI address.
+  bool is_by_identity() const;
+
   /// Positions in `gpus`, in the order named, each once. Throws UsageError for an item that
   /// matches no GPU, or a UUID prefix that matches several.
   std::vector<std::size_t> pick(std::span<const GpuId> gpus, Default fallback) const;

@@ -52,6 +52,14 @@ std::vector<host::PhysicalGpu> Evidence::gpus() const {
   return host::in_cuda_order(found, process.variable("CUDA_DEVICE_ORDER"));
 }
 
+const host::Board* Evidence::failed_board() const {
+  const auto board = std::ranges::find_if(nvml.boards, [&](const host::Board& each) {
+    const GpuInUse* use = use_of(each);
+    return use != nullptr && use->ordinal == cuda.device;
+  });
+  return board != nvml.boards.end() ? &*board : nullptr;
+}
+
 const GpuInUse* Evidence::use_of(const host::Board& board) const {
   const auto use = std::ranges::find_if(
       in_use, [&](const GpuInUse& gpu) { return nvml.find(gpu.uuid, gpu.pci_bus_id) == &board; });

@@ -33,6 +33,10 @@ struct Evidence {
   std::vector<GpuInUse> in_use;
   /// The user chose some GPUs, so the others' troubles are not this run's.
   bool narrowed = false;
+  /// They were chosen by UUID or PCI address, which no renumbering changes.
+  bool pinned = false;
+  /// CUDA started in another worker, so what all GPUs share is in order.
+  bool started_elsewhere = false;
 
   /// The CUresult that the attempt failed with, or 0.
   int error() const;
@@ -47,6 +51,8 @@ struct Evidence {
   int node_error(std::string_view path) const;
   /// The GPUs that this process could have, in CUDA's order, from the best source there is.
   std::vector<host::PhysicalGpu> gpus() const;
+  /// The board that the attempt failed on, if that is known.
+  const host::Board* failed_board() const;
   /// Null if the run is not about that board.
   const GpuInUse* use_of(const host::Board& board) const;
 };

@@ -18,16 +18,6 @@ bool is_empty_mig(const Board& board) {
   return board.state["migMode"] == Value(true) && instances.is_list() && instances.items().empty();
 }
 
-/// The board that the attempt failed on, if that is known.
-const Board* failed_board(const Evidence& evidence) {
-  const auto& boards = evidence.nvml.boards;
-  const auto board = std::ranges::find_if(boards, [&](const Board& each) {
-    const GpuInUse* use = evidence.use_of(each);
-    return boards.size() == 1 || (use != nullptr && use->ordinal == evidence.cuda.device);
-  });
-  return board != boards.end() ? &*board : nullptr;
-}
-
 }  // namespace
 
 Cause no_hardware(const Evidence& evidence) {
@@ -95,14 +85,16 @@ Cause fabric_not_ready(const Evidence& evidence) {
 }
 
 Cause device_busy(const Evidence& evidence) {
-  const Board* board = failed_board(evidence);
+  const auto& boards = evidence.nvml.boards;
+  const Board* board = boards.size() == 1 ? boards.data() : evidence.failed_board();
   const Value state = board != nullptr ? board->state : Value();
   const bool full = evidence.error() == CUDA_ERROR_OUT_OF_MEMORY && evidence.cuda.started;
   if (evidence.error() != CUDA_ERROR_DEVICE_UNAVAILABLE && !full) return {};
 
   const auto mode = state["computeMode"].integer();
   if (mode == CU_COMPUTEMODE_PROHIBITED && board != nullptr) {
-    return problem(Status::fail, "the GPU's compute mode is 'prohibited'")
+    return problem(Status::fail, "the compute mode of the GPU at {} is 'prohibited'",
+                   board->pci_bus_id)
         .with_fix(Owner::host, "Allow contexts again.",
                   {fmt::format("sudo nvidia-smi -i {} -c DEFAULT", board->index)});
   }
@@ -112,6 +104,8 @@ Cause device_busy(const Evidence& evidence) {
               full        ? "the GPU has too little free memory"
               : exclusive ? "the GPU is in exclusive-process mode, and another process has it"
                           : "the GPU is busy or unavailable");
+  if (board != nullptr && boards.size() > 1)
+    finding.evidence.push_back("it is at " + board->pci_bus_id);
   if (const auto free = state["memoryFreeBytes"].integer(); free && full) {
     finding.evidence.push_back(human_bytes(*free) + " are free");
   }

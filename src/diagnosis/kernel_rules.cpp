@@ -52,6 +52,13 @@ std::vector<std::string> blocking(const Evidence& evidence, std::initializer_lis
   return control_blocks || !any_gpu_open ? lines : std::vector<std::string>{};
 }
 
+/// The UVM module shows no sign of its own, so it is blamed only where nothing else could be.
+bool only_uvm_is_left(const Evidence& evidence) {
+  return evidence.init_failed() && evidence.cuda.failure->call == "cuInit" &&
+         evidence.has_usual_driver() && !evidence.nvml.failure && !evidence.started_elsewhere &&
+         ecc_errors(evidence).empty();
+}
+
 Cause with_nodes(Finding finding, std::vector<std::string> lines) {
   if (lines.empty()) return {};
   finding.evidence = std::move(lines);
@@ -159,9 +166,7 @@ Cause uvm_unavailable(const Evidence& evidence) {
         "Load the module and create its node on the host, then start any container anew.",
         {"sudo nvidia-modprobe -u -c 0"});
   }
-  if (code != CUDA_ERROR_UNKNOWN || evidence.cuda.failure->call != "cuInit" ||
-      evidence.nvml.failure)
-    return {};
+  if (code != CUDA_ERROR_UNKNOWN || !only_uvm_is_left(evidence)) return {};
   return problem(Status::fail,
                  "most likely nvidia_uvm is in a bad state, as a suspend can leave it")
       .with_evidence("NVML works and the device nodes open")
@@ -170,8 +175,7 @@ Cause uvm_unavailable(const Evidence& evidence) {
 }
 
 Cause hmm_fails(const Evidence& evidence) {
-  if (!evidence.init_failed() || evidence.error() != CUDA_ERROR_NOT_INITIALIZED ||
-      !evidence.has_usual_driver() || evidence.nvml.failure ||
+  if (evidence.error() != CUDA_ERROR_NOT_INITIALIZED || !only_uvm_is_left(evidence) ||
       evidence.kernel.hmm_disabled == true) {
     return {};
   }

@@ -198,15 +198,21 @@ Cause versions_differ(const Evidence& evidence) {
       evidence.nvml.failure && evidence.nvml.failure->code == host::nvml::version_mismatch;
   if (!is_mismatch_error(evidence.error()) && !(evidence.init_failed() && differ && nvml_agrees))
     return {};
-  return with_candidates(
-             problem(Status::fail,
-                     "the driver's libraries and its loaded kernel module differ in version")
-                 .with_evidence(module_line(evidence)),
-             evidence.libcuda)
-      .with_fix(Owner::host,
-                "Reboot to load the new module, and hold the driver's packages so that automatic "
-                "upgrades leave them alone.",
-                {"sudo reboot"});
+  Finding finding = with_candidates(
+      problem(Status::fail, "the driver's libraries and its loaded kernel module differ in version")
+          .with_evidence(module_line(evidence)),
+      evidence.libcuda);
+  // An upgrade leaves the libraries newer than the module. An older one was brought along.
+  const bool brought = evidence.process.container || library.source == Source::library_path;
+  if (differ && brought && Version::from_text(library.version) < Version::from_text(*module)) {
+    finding.evidence.emplace_back("this copy is older than the host's driver, whose own is needed");
+    return with_removal(std::move(finding), evidence, library);
+  }
+  return std::move(finding).with_fix(
+      Owner::host,
+      "Reboot to load the new module, and hold the driver's packages so that automatic "
+      "upgrades leave them alone.",
+      {"sudo reboot"});
 }
 
 Findings nvml_version_differs(const Evidence& evidence) {

@@ -57,9 +57,11 @@ Cause fabric_not_ready(const Evidence&);
 Cause device_busy(const Evidence&);
 Cause mps_unreachable(const Evidence&);
 
-// health_rules.cpp
+// loss_rules.cpp
 Cause needed_gpu_lost(const Evidence&);
 Findings lost_gpus(const Evidence&);
+
+// health_rules.cpp
 Cause ecc_error_met(const Evidence&);
 Findings ecc_errors(const Evidence&);
 Findings degraded_links(const Evidence&);

@@ -34,6 +34,7 @@ Board read_board(const Nvml& nvml, int index, std::span<const std::string> keys)
   } else if (board.status != nvml::not_supported) {
     return board;
   }
+  nvml.take_loss();
   board = {.index = index,
            .uuid = nvml.get_text("nvmlDeviceGetUUID", gpu).value_or(""),
            .name = nvml.get_text("nvmlDeviceGetName", gpu).value_or(""),
@@ -47,6 +48,10 @@ Board read_board(const Nvml& nvml, int index, std::span<const std::string> keys)
   StateReader reader{nvml, gpu, index};
   for (const StateField& field : state_fields()) {
     if (std::ranges::count(keys, field.key) > 0) board.state.set(field.key, field.read(reader));
+  }
+  if (const char* function = nvml.take_loss()) {
+    board.status = nvml::gpu_is_lost;
+    board.error = nvml.describe(function, board.status);
   }
   return board;
 }

@@ -3,6 +3,7 @@
 #include <optional>
 #include <stdexcept>
 #include <string>
+#include <utility>
 
 #include "cudactl/call_observer.hpp"
 #include "host/nvml_abi.hpp"
@@ -33,7 +34,9 @@ class Nvml {
     const auto entry = reinterpret_cast<nvml::Status (*)(Args...)>(find(function));
     if (entry == nullptr) return nvml::function_not_found;
     const ObservedCall observed{observer_, function};
-    return entry(args...);
+    const nvml::Status status = entry(args...);
+    if (status == nvml::gpu_is_lost) met_loss_ = function;
+    return status;
   }
 
   /// For a function whose last parameter receives the answer.
@@ -52,6 +55,9 @@ class Nvml {
     return text;
   }
 
+  /// The latest call to find its GPU lost since this was last asked, or null.
+  const char* take_loss() const { return std::exchange(met_loss_, nullptr); }
+
   /// "nvmlInit_v2 failed with NVML error 9: Driver Not Loaded".
   std::string describe(const char* function, nvml::Status status) const;
 
@@ -60,6 +66,7 @@ class Nvml {
 
   CallObserver* observer_;
   void* library_;
+  mutable const char* met_loss_ = nullptr;
 };
 
 }  // namespace cudactl::host

@@ -6,6 +6,7 @@
 #include <cstdlib>
 
 #include "host/identifiers.hpp"
+#include "support/parse.hpp"
 #include "support/strings.hpp"
 
 namespace cudactl::host {
@@ -72,6 +73,23 @@ Reading read_token(const std::string& text, std::span<const PhysicalGpu> gpus) {
           &gpu};
 }
 
+/// "0-2" is 0, 1 and 2.
+std::vector<std::string> with_ranges_spelt_out(const std::vector<std::string>& items,
+                                               std::size_t count) {
+  std::vector<std::string> spelt;
+  for (const std::string& item : items) {
+    const auto ends = split(item, '-');
+    const auto first = to_number<std::size_t>(ends.front());
+    const auto last = to_number<std::size_t>(ends.back());
+    if (ends.size() != 2 || !first || !last) {
+      spelt.push_back(item);
+      continue;
+    }
+    for (std::size_t i = *first; i <= *last && i < count; ++i) spelt.push_back(std::to_string(i));
+  }
+  return spelt;
+}
+
 }  // namespace
 
 bool Visibility::has(Effect effect) const {
@@ -124,7 +142,7 @@ std::optional<std::string> corrected(const std::string& visible_devices,
   std::string spaced = replace_all(lower(visible_devices), "cuda:", "");
   std::ranges::replace_if(spaced, [](char c) { return contains(",;\"'[]", {&c, 1}); }, ' ');
   std::vector<std::string> kept;
-  for (std::string word : words(spaced)) {
+  for (std::string word : with_ranges_spelt_out(words(spaced), ordered.size())) {
     if (word.size() > 4) word = (word.starts_with("mig-") ? "MIG-" : "GPU-") + bare_uuid(word);
     kept.push_back(word);
     const Visibility result = interpret(join(kept, ","), ordered);

@@ -94,4 +94,17 @@ Version parse_version(std::string_view text) {
   throw UsageError{"'{}' is not a version such as 12.4 or 550.54.15", text};
 }
 
+Version parse_cuda_version(std::string_view text) {
+  const Version version = parse_version(text);
+  if (version.major >= 9 && version.major <= 30) return {version.major, version.minor};
+  throw UsageError{
+      "{} is no CUDA version from 9.0 on; give the one that nvidia-smi shows, such as 12.4", text};
+}
+
+Version parse_driver_version(std::string_view text) {
+  const Version version = parse_version(text);
+  if (version.major >= 100) return version;
+  throw UsageError{"{} is no driver version, such as 550 or 550.54.15", text};
+}
+
 }  // namespace cudactl

@@ -31,5 +31,8 @@ double parse_real(std::string_view text, double least, double most);
 /// Bytes: "4096", "40 GB" (powers of ten), "40GiB" or "40g" (powers of two), "1.5g".
 std::uint64_t parse_size(std::string_view text);
 Version parse_version(std::string_view text);
+/// Each of these refuses a number that can only be the other.
+Version parse_cuda_version(std::string_view text);
+Version parse_driver_version(std::string_view text);
 
 }  // namespace cudactl

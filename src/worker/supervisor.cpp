@@ -6,6 +6,7 @@
 #include <array>
 
 #include "support/usage_error.hpp"
+#include "worker/held_signals.hpp"
 
 namespace cudactl::worker {
 namespace {
@@ -15,6 +16,7 @@ using namespace std::chrono_literals;
 
 constexpr auto tick = 20ms;
 constexpr auto patience_after_kill = 200ms;
+constexpr auto patience_after_signal = 1s;
 constexpr Seconds patience_for_exit = 10s;
 /// The work between two driver calls is ours, and a short --timeout is not meant for it.
 constexpr Seconds patience_between_calls = 30s;
@@ -98,10 +100,11 @@ class Watch {
   Seconds stalled_{};
 };
 
-void watch_all(std::span<Watch> watches, Progress& progress) {
+void watch_all(std::span<Watch> watches, Progress& progress, const HeldSignals& signals) {
   std::vector<pollfd> pipes(watches.size());
   auto then = Clock::now();
-  while (std::ranges::any_of(watches, [](const Watch& watch) { return watch.pipe() >= 0; })) {
+  while (!signals.any_arrived() &&
+         std::ranges::any_of(watches, [](const Watch& watch) { return watch.pipe() >= 0; })) {
     for (std::size_t i = 0; i < pipes.size(); ++i) pipes[i] = {watches[i].pipe(), POLLIN};
     ::poll(pipes.data(), pipes.size(), tick.count());
     const auto now = Clock::now();
@@ -136,8 +139,22 @@ std::vector<Outcome> Supervisor::run_all(std::span<const Job> jobs,
                                          std::optional<Seconds> shorter_timeout) {
   const Seconds timeout = std::min(timeout_, shorter_timeout.value_or(timeout_));
   std::vector<Watch> watches;
-  for (const Job& job : jobs) watches.emplace_back(processes_.emplace_back(job), timeout);
-  watch_all(watches, *progress_);
+  const HeldSignals signals;
+  for (const Job& job : jobs) {
+    const Job unheld = [&](Channel& channel) {
+      signals.release();
+      job(channel);
+    };
+    watches.emplace_back(processes_.emplace_back(unheld), timeout);
+  }
+  watch_all(watches, *progress_, signals);
+  if (signals.any_arrived()) {
+    progress_->clear();
+    for (const Process& process : processes_) process.kill();
+    const auto deadline = Clock::now() + patience_after_signal;
+    for (Process& process : processes_) process.reap(deadline);
+    signals.release();
+  }
 
   std::vector<Outcome> outcomes;
   for (Watch& watch : watches) {

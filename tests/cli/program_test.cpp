@@ -66,7 +66,6 @@ TEST_CASE("Ctrl-C leaves no worker") {
       env --default-signal=INT cudactl devices &
       until grep -q hanging .ledger.notes; do sleep 0.01; done
       kill -INT $!; wait $!; echo $?
-      worker=$(sed -n 's/hanging in //p' .ledger.notes)
-      while grep -q '^State:.[^Z]' /proc/$worker/status; do sleep 0.01; done)sh");
+      ls -d /proc/$(sed -n 's/hanging in //p' .ledger.notes))sh");
   CHECK(result.out == fmt::format("{}\n", 128 + SIGINT));
 }

@@ -93,6 +93,8 @@ TEST_CASE("an unmet requirement shows what was wanted and what was found") {
     CHECK_HAS(result.out, message);
   }
   rig.check_refused("check --min-memory lots", "is not a size");
+  rig.check_refused("check --min-cuda 12040", "no CUDA version");
+  rig.check_refused("check --min-driver 12.4", "no driver version");
   rig.check_refused("check --gpus 0", "out of range");
 }
 

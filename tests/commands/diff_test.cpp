@@ -64,6 +64,8 @@ TEST_CASE("a folder is grouped, and the odd ones are named") {
   CHECK(result.finding("diff.unreadable")["evidence"].text() ==
         "[nodes/hung.json: the file is empty]");
 
+  CHECK(rig.run("diff nodes/g.json nodes/g.json --json").ids("warn") == Words{"diff.failing"});
+
   rig.check_refused("diff nodes/a.json", "two or more");
   rig.check_refused("diff nodes/a.json nodes/b.json nodes/hung.json",
                     "hung.json: the file is empty");

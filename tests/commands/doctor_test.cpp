@@ -35,6 +35,11 @@ TEST_CASE("--redact leaves no name, UUID or serial, and other variables never sh
   }
 }
 
+TEST_CASE("--redact leaves a fix whole, whatever the user is called") {
+  CHECK_HAS(Rig{"fail=cuInit:999"}.set("USER", "nvidia").run("doctor --redact").out,
+            "modprobe -r nvidia_uvm");
+}
+
 TEST_CASE("redaction takes whole words and leaves the rest") {
   const doctor::Secret secrets[]{{"gpu7", "<host>"}};
   CHECK(doctor::redact("gpu7 gpu77 /home/ann/lib:/home/bo", secrets) ==

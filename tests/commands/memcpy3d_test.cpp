@@ -56,6 +56,8 @@ TEST_CASE("a copy that breaks a rule is explained, and never reaches the driver"
     CHECK(result.notes.empty());
   }
   rig.check_refused("memcpy3d --extent 1x2x3x4", "more than three");
+  CHECK_HAS(rig.run("memcpy3d --src-pos 0x10,0").out, "srcPos=cudaPos[x=16,y=0,z=0]");
+  rig.check_refused("memcpy3d --extent 4x4,4", "not a whole number");
   rig.check_refused("memcpy3d --peer 3", "--peer: '3' matches no GPU");
 }
 

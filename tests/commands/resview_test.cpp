@@ -86,6 +86,7 @@ TEST_CASE("resview knows the device's limits and its own") {
   rig.check_refused("resview --levels 8", "has at most 7");
   rig.check_refused("resview --array 8x0x8", "only its last dimensions");
   rig.check_refused("resview --element uint8x3", "1, 2 or 4 channels");
+  CHECK_HAS(rig.run("resview --element uint2 --offline").out, "64x64 uint32x2");
   rig.check_refused("resview --view uint_1x9", "did you mean");
   rig.check_refused("resview --width -1", "out of range");
 }

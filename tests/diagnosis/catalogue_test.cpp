@@ -78,6 +78,12 @@ std::vector<Scene> failures() {
       {"env.visible-devices", "", with("CUDA_VISIBLE_DEVICES", "0,0"), "twice"},
       {"env.visible-devices", "", all_of({with("CUDA_VISIBLE_DEVICES", "3"), file("/.dockerenv")}),
        "numbers its GPUs from 0"},
+      {"driver.version-mismatch", "fail=cuInit:803",
+       all_of({in_front("own", "libcuda.so.535.54.03", driver), without({"lib"})}),
+       "older than the host's"},
+      {"node.cgroup-denied", "fail=cuInit:100 fail=nvmlInit_v2:999",
+       all_of({refusing("/dev/nvidia0", EPERM), with("CUDA_VISIBLE_DEVICES", "NoDevFiles")}),
+       "srun"},
       {"env.device-order", "", with("CUDA_DEVICE_ORDER", "pci"), "PCI_BUS_ID"},
       {"module.not-loaded", "fail=cuInit:100" + no_nvml, without({pci + "/driver", "root/proc"}),
        "dkms"},
@@ -144,6 +150,7 @@ std::vector<Scene> warnings() {
       {"env.device-order", "machine=mixed", {}, "Tesla T4"},
       {"env.visible-devices", "machine=eight", with("CUDA_VISIBLE_DEVICES", "0;1"),
        "export CUDA_VISIBLE_DEVICES=0,1"},
+      {"env.visible-devices", "machine=eight", with("CUDA_VISIBLE_DEVICES", "1-3"), "=1,2,3"},
       {"driver.stub", "", in_front("stubs", "libcuda.so", built("stub.so")), "libcuda.so"},
   };
 }

@@ -85,7 +85,6 @@ TEST_CASE("the commands that the manual shows with output print that output") {
 }
 
 TEST_CASE("every command line in a code block is understood, and runs if it needs nothing else") {
-  const Rig rig = Rig::without_gpu();
   int seen = 0;
   for (const Page& page : pages()) {
     bool inside = false;
@@ -94,7 +93,8 @@ TEST_CASE("every command line in a code block is understood, and runs if it need
       const Words arguments = inside ? arguments_in(line) : Words{};
       if (arguments.empty()) continue;
       ++seen;
-      const auto result = rig.run(replace_all(join(std::span{arguments}.subspan(1), " "), "'", ""));
+      const auto result =
+          Rig::without_gpu().run(replace_all(join(std::span{arguments}.subspan(1), " "), "'", ""));
       const bool lacks_a_file = contains(result.err, "No such file or directory");
       CHECK_MESSAGE((result.status == 2 ? lacks_a_file : result.status <= 3), line, "\n",
                     result.err);

@@ -11,6 +11,7 @@ using namespace std::chrono_literals;
 /// Most calls take little longer than reading the clock, so a sample is the mean of a batch.
 constexpr std::size_t calls_per_sample = 16;
 constexpr int hops_per_sample = 16;
+constexpr std::size_t pooled_events = 2048;
 
 /// Takes a batch of events through their lives, timing each step.
 void add_calls(Sampler& sampler, const Workbench& bench, const EventVariant& variant) {
@@ -122,17 +123,32 @@ double time_hop(const Workbench& bench, const StreamRef& other, const Event& bat
   return chain.count() / hops_per_sample;
 }
 
+/// The reading depends a little on where an event lies in memory, so it is the mean of many pairs.
+double time_nothing(const Workbench& bench, std::span<const Event> pool) {
+  return mean_of(calls_per_sample, [&] {
+    const auto queue = [&] {
+      pool[0].record(bench.stream);
+      pool[1].record(bench.stream);
+    };
+    bench.gated(queue, [&] { pool[1].synchronize(); });
+    const Microseconds reading = pool[1].elapsed_since(pool[0]);
+    pool = pool.subspan(pooled_events / calls_per_sample);
+    return reading;
+  });
+}
+
 void measure_on_gpu(const Workbench& bench) {
   const Stream other{bench.context, StreamFlags::non_blocking};
   const Event baton{bench.context, EventFlags::disable_timing};
+  std::vector<Event> pool;
+  while (pool.size() < pooled_events) pool.emplace_back(bench.context);
   const auto known_kernel = [&] {
     bench.kernels.spin(bench.stream, std::chrono::microseconds{timed_kernel_us});
   };
   Sampler sampler;
   sampler.add({"events.chain.one-stream"}, [&] { return time_hop(bench, bench.stream, baton); });
   sampler.add({"events.chain.cross-stream"}, [&] { return time_hop(bench, other, baton); });
-  sampler.add({"events.timing.floor"},
-              [&] { return mean_of(calls_per_sample, [&] { return bench.time_on_gpu([] {}); }); });
+  sampler.add({"events.timing.floor"}, [&] { return time_nothing(bench, pool); });
   sampler.add({"events.timing.kernel"}, [&] { return bench.time_on_gpu(known_kernel).count(); });
   bench.measure("event timing", sampler, 150ms);
 }

@@ -22,6 +22,19 @@ cpu_set_t narrow_to(const cpu_set_t& allowed, std::string_view list) {
   return CPU_COUNT(&narrowed) > 0 ? narrowed : allowed;
 }
 
+void move_to_next_cpu() {
+  cpu_set_t allowed{};
+  int cpu = ::sched_getcpu();
+  if (cpu < 0 || ::sched_getaffinity(0, sizeof allowed, &allowed) != 0) return;
+  do {
+    cpu = (cpu + 1) % CPU_SETSIZE;
+  } while (!CPU_ISSET(cpu, &allowed));
+  cpu_set_t next{};
+  CPU_SET(cpu, &next);
+  if (::sched_setaffinity(0, sizeof next, &next) == 0)
+    ::sched_setaffinity(0, sizeof allowed, &allowed);
+}
+
 NearGpu::NearGpu(std::string_view pci_bus_id) {
   const auto list = read_file(fmt::format("/sys/bus/pci/devices/{}/local_cpulist", pci_bus_id));
   if (!list || ::sched_getaffinity(0, sizeof allowed_, &allowed_) != 0) return;

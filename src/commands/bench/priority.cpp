@@ -8,7 +8,7 @@ namespace {
 
 using namespace std::chrono_literals;
 
-constexpr auto budget = 1200ms;
+constexpr auto budget = 1000ms;
 constexpr std::chrono::microseconds background_length = 10ms;
 constexpr std::chrono::microseconds brief_length = 200us;
 constexpr unsigned fewest_waves = 8;

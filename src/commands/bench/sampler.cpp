@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "commands/bench/placement.hpp"
+
 namespace cudactl::bench {
 namespace {
 
@@ -10,6 +12,9 @@ using namespace std::chrono_literals;
 /// The fewest that give the median an interval.
 constexpr std::size_t fewest_rounds = 6;
 constexpr auto between_checks = 100ms;
+/// One processor may serve the GPU's interrupts, or share its core. A median over several does not
+/// depend on which the process happened to start on.
+constexpr auto between_moves = 10ms;
 
 /// Evenly spaced, so that they still span the run.
 Samples thinned(const Samples& samples, std::size_t count) {
@@ -53,10 +58,15 @@ std::vector<Result> Sampler::run(Microseconds budget, std::optional<std::size_t>
   warm_up(budget / 12, count);
   const Stopwatch stopwatch;
   Microseconds next_check = between_checks;
+  Microseconds next_move = between_moves;
   for (std::size_t rounds = 1;; ++rounds) {
     run_round();
     const Microseconds elapsed = stopwatch.elapsed();
     if (count ? rounds == count : rounds >= fewest_rounds && elapsed >= budget) break;
+    if (elapsed >= next_move) {
+      move_to_next_cpu();
+      next_move = elapsed + between_moves;
+    }
     if (elapsed < next_check) continue;
     if (!count && all_settled()) break;
     on_progress(rounds);

@@ -18,6 +18,19 @@ void add_all(Report& report, std::span<const Finding> findings) {
   report.findings.insert(report.findings.end(), findings.begin(), findings.end());
 }
 
+/// Puts what one worker read in place of what was known of those boards.
+void add_reading(diagnosis::NvmlView& known, diagnosis::NvmlView read, std::optional<int> index) {
+  if (read.driver_version) known.driver_version = read.driver_version;
+  if (read.failure && !known.failure) {
+    known.failure = read.failure;
+    if (index) known.failure->message += fmt::format(" on nvidia-smi's GPU {}", *index);
+  }
+  for (host::Board& board : read.boards) {
+    const auto old = std::ranges::find(known.boards, board.index, &host::Board::index);
+    (old != known.boards.end() ? *old : known.boards.emplace_back()) = std::move(board);
+  }
+}
+
 /// The trials and NVML's health reading, all side by side.
 std::pair<std::vector<Trial>, diagnosis::NvmlView> run_trials(const Invocation& invocation,
                                                               const Plan& plan, bool deep) {
@@ -25,13 +38,17 @@ std::pair<std::vector<Trial>, diagnosis::NvmlView> run_trials(const Invocation& 
   if (targets.empty()) targets.emplace_back();
   std::vector<worker::Job> jobs;
   for (const auto& target : targets) jobs.push_back(trial_job(invocation, target, deep));
-  if (!plan.dead_nvml) jobs.push_back(nvml_job(health_keys()));
+  for (const auto& board : plan.boards) jobs.push_back(nvml_job(health_keys(), board));
   const auto outcomes = invocation.workers.run_all(jobs);
 
   std::vector<Trial> trials;
   for (std::size_t i = 0; i < targets.size(); ++i)
     trials.push_back(trial_of(outcomes[i], targets[i], deep));
-  return {trials, plan.dead_nvml ? *plan.dead_nvml : nvml_view_of(outcomes.back())};
+  diagnosis::NvmlView nvml = plan.nvml;
+  for (std::size_t i = 0; i < plan.boards.size(); ++i) {
+    add_reading(nvml, nvml_view_of(outcomes[targets.size() + i]), plan.boards[i]);
+  }
+  return {trials, nvml};
 }
 
 Finding try_peers(const Invocation& invocation, std::span<const Trial> trials) {
@@ -92,6 +109,11 @@ Report run(const Invocation& invocation) {
                             : std::vector<binary::Input>{};
 
   const Plan plan = make_plan(invocation);
+  if (plan.lost) {
+    Report report{.findings{*plan.lost}, .data = object({{"devices", Value::List{}}})};
+    report.summary = verdict(report, 0);
+    return report;
+  }
   const auto [trials, nvml] = run_trials(invocation, plan, deep);
   const auto evidence = evidence_of(invocation, trials, nvml);
   const auto problems = find_problems(evidence, trials);
@@ -112,6 +134,7 @@ Report run(const Invocation& invocation) {
   // Causes stand before what they may have caused.
   add_all(report, problems);
   add_all(report, wrong_results);
+  if (auto untried = left_out_by_mig(evidence)) report.add(std::move(*untried));
   if (plan.failed_listing) {
     Finding cause = explain(invocation, *plan.failed_listing, &nvml);
     if (report.count(Status::fail) == 0) report.add(std::move(cause));
@@ -143,8 +166,7 @@ Command check_command() {
       .summary = "Test that the GPUs can do CUDA work: a gate for CI",
       .description =
           "On every selected GPU, side by side: makes a context, copies both ways, runs a kernel "
-          "on "
-          "all multiprocessors, orders two streams, compiles PTX and reads the health counters. "
+          "on all multiprocessors, orders two streams, compiles PTX and reads the health counters. "
           "The exit status is 1 for an unmet requirement, 3 for a misconfigured machine, 4 for a "
           "hung driver and 5 for bad hardware.",
       .options{

@@ -4,6 +4,7 @@
 
 #include "commands/explain.hpp"
 #include "diagnosis/rules.hpp"
+#include "host/identifiers.hpp"
 
 namespace cudactl::check {
 namespace {
@@ -18,7 +19,7 @@ bool is_advice(const Finding& finding) {
 
 Finding counters(const Value& state) {
   if (state["eccUncorrectedErrors"].is_null() && state["rowRemapPending"].is_null()) {
-    return skip("check.health", "this GPU keeps no count of memory errors");
+    return skip("check.health", "NVML gives no count of memory errors for this GPU");
   }
   return pass("check.health", "NVML reports no bad memory");
 }
@@ -74,6 +75,8 @@ Evidence evidence_of(const Invocation& invocation, std::span<const Trial> trials
 
 std::vector<Finding> find_problems(Evidence evidence, std::span<const Trial> trials) {
   const diagnosis::Attempt gravest = evidence.cuda;
+  evidence.started_elsewhere =
+      std::ranges::any_of(trials, [](auto& each) { return each.attempt.started; });
   std::vector<Finding> problems;
   for (const Trial& trial : trials) {
     evidence.cuda = trial.attempt;
@@ -92,6 +95,26 @@ std::vector<Finding> find_problems(Evidence evidence, std::span<const Trial> tri
     if (!is_advice(noticed)) problems.push_back(std::move(noticed));
   }
   return problems;
+}
+
+std::optional<Finding> left_out_by_mig(const Evidence& evidence) {
+  if (evidence.narrowed || evidence.in_use.empty()) return std::nullopt;
+  std::vector<std::string> others;
+  bool any_mig = false;
+  for (const host::PhysicalGpu& gpu : evidence.gpus()) {
+    any_mig |= !gpu.instances.empty();
+    for (const std::string& uuid : gpu.mig ? gpu.instances : std::vector{gpu.uuid}) {
+      const auto is_it = [&](auto& used) {
+        return host::bare_uuid(used.uuid) == host::bare_uuid(uuid);
+      };
+      if (std::ranges::none_of(evidence.in_use, is_it)) others.push_back(uuid);
+    }
+  }
+  if (!any_mig || others.empty()) return std::nullopt;
+  return warn("check.mig", "CUDA shows a process one MIG instance, so {} more did no work",
+              others.size())
+      .with_fix(Owner::job, "Check each by its UUID, which 'cudactl devices --list' shows.",
+                {fmt::format("CUDA_VISIBLE_DEVICES={} cudactl check", others.front())});
 }
 
 std::vector<Finding> confirm_health(const Evidence& evidence, const GpuId& gpu,

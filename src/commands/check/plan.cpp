@@ -5,6 +5,7 @@
 #include "commands/cuda_job.hpp"
 #include "commands/explain.hpp"
 #include "commands/nvml_job.hpp"
+#include "diagnosis/rules.hpp"
 #include "support/files.hpp"
 #include "support/strings.hpp"
 
@@ -41,6 +42,22 @@ void mark_instances(std::vector<GpuId>& shown, std::span<const PhysicalGpu> gpus
   }
 }
 
+std::vector<std::optional<int>> boards_to_read(const diagnosis::Evidence& evidence,
+                                               std::span<const GpuId> selected, std::size_t count) {
+  const diagnosis::NvmlView& nvml = evidence.nvml;
+  std::vector<std::optional<int>> indices;
+  for (const host::Board& board : nvml.boards) {
+    const auto is_on_it = [&](const GpuId& gpu) { return board.hosts(gpu.uuid, gpu.pci_bus_id); };
+    if (!evidence.narrowed || std::ranges::any_of(selected, is_on_it))
+      indices.emplace_back(board.index);
+  }
+  // If NVML started and then died on one board, those after it may still answer.
+  if (nvml.failure && nvml.driver_version) {
+    for (std::size_t i = nvml.boards.size() + 1; i < count; ++i) indices.emplace_back(i);
+  }
+  return indices;
+}
+
 }  // namespace
 
 Plan make_plan(const Invocation& invocation) {
@@ -48,7 +65,8 @@ Plan make_plan(const Invocation& invocation) {
   if (has_one_gpu()) return plan;
 
   const auto nvml = nvml_view_of(invocation.workers.run(nvml_job({"migMode", "migInstances"})));
-  if (nvml.failure && nvml.failure->is_death()) plan.dead_nvml = nvml;
+  plan.nvml = nvml;
+  if (nvml.failure) plan.boards.clear();
   const auto evidence = collect_evidence(invocation, {}, nvml);
   const auto gpus = evidence.gpus();
   const auto reading = host::interpret(variable("CUDA_VISIBLE_DEVICES"), gpus);
@@ -76,9 +94,17 @@ Plan make_plan(const Invocation& invocation) {
       std::erase_if(shown, [](const GpuId& gpu) { return gpu.uuid.empty(); });
     }
   }
-  for (const std::size_t i : invocation.devices.pick(shown, Selection::Default::all)) {
-    plan.isolated.push_back(shown[i]);
+  try {
+    for (const std::size_t i : invocation.devices.pick(shown, Selection::Default::all)) {
+      plan.isolated.push_back(shown[i]);
+    }
+  } catch (const UsageError& error) {
+    const auto noticed = diagnosis::notice_all(evidence);
+    const auto lost = std::ranges::find(noticed, "hardware.lost", &Finding::id);
+    if (lost == noticed.end()) throw;
+    plan.lost = Finding{*lost}.with_evidence(error.what());
   }
+  plan.boards = boards_to_read(evidence, plan.isolated, gpus.size());
   return plan;
 }
 

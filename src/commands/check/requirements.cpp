@@ -47,8 +47,8 @@ Requirements parse_requirements(const Arguments& arguments) {
           arguments.parsed("--min-cc", parse_capability),
           arguments.parsed("--min-memory", parse_size),
           arguments.parsed("--min-free-memory", parse_size),
-          arguments.parsed("--min-driver", parse_version),
-          arguments.parsed("--min-cuda", parse_version)};
+          arguments.parsed("--min-driver", parse_driver_version),
+          arguments.parsed("--min-cuda", parse_cuda_version)};
 }
 
 std::vector<Finding> judge(const Requirements& wanted, const MachineFacts& found) {

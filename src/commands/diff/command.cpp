@@ -101,6 +101,12 @@ Report run(const Invocation& invocation) {
     report.add(std::move(table));
   }
   report.data = object({{"groups", published}});
+  if (fleet.failing > 0) {
+    report.add(
+        warn("diff.failing", "CUDA had failed on {} of the {} machines", fleet.failing,
+             fleet.files.size())
+            .with_fix({}, "Show the cause that a file holds.", {"cudactl devices --from FILE"}));
+  }
   if (!fleet.unreadable.empty()) {
     report.add(
         fail("diff.unreadable", "{} could not be read", count_of(fleet.unreadable.size(), "file")));

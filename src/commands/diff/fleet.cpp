@@ -42,7 +42,9 @@ Fleet read_fleet(std::span<const std::string> paths, Progress& progress) {
   for (std::size_t done = 0; const auto& [path, named] : inputs) {
     if (done++ % 50 == 0) progress.show(fmt::format("Reading {} of {}", done, inputs.size()));
     try {
-      fleet.profiles.push_back(fleet.vocabulary.profile_of(read_saved_devices(path)));
+      const Value saved = read_saved_devices(path);
+      fleet.profiles.push_back(fleet.vocabulary.profile_of(saved));
+      fleet.failing += saved["status"].text() == "fail" ? 1 : 0;
       fleet.files.push_back(path);
     } catch (const UsageError& error) {
       if (named) throw;

@@ -12,6 +12,7 @@ struct Fleet {
   Vocabulary vocabulary;
   std::vector<std::string> files;
   std::vector<Profile> profiles;  ///< One for each file.
+  std::size_t failing = 0;        ///< How many of them record a failure.
   /// Why each file of a folder could not be read. A node that hung leaves an empty one.
   std::vector<std::string> unreadable;
 };

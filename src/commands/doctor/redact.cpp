@@ -74,9 +74,12 @@ std::vector<Secret> own_names() {
     if (fields.size() > 2 && fields[2] == std::to_string(::getuid()))
       secrets.push_back({fields[0], "<user>"});
   }
-  // These name nobody, and are words of the report.
-  std::erase_if(secrets, [](const Secret& secret) {
-    return secret.word == "root" || secret.word == "user" || secret.word == "host";
+  // These name nobody, and are words of the report and of its fixes.
+  constexpr std::string_view common[]{"root",   "user",   "host",  "nvidia",    "cuda",   "gpu",
+                                      "ubuntu", "docker", "linux", "container", "driver", "node",
+                                      "job",    "dev",    "local", "run",       "tmp",    "jetson"};
+  std::erase_if(secrets, [&](const Secret& secret) {
+    return std::ranges::count(common, lower(secret.word)) > 0;
   });
   return secrets;
 }

@@ -17,16 +17,6 @@ namespace cudactl {
 namespace jit {
 namespace {
 
-Version parse_cuda(std::string_view text) {
-  const Version version = parse_version(text);
-  if (version.major < 9 || version.major > 30) {
-    throw UsageError{
-        "{} is no CUDA version from 9.0 on; give the one that nvidia-smi shows, such as 12.4",
-        text};
-  }
-  return {version.major, version.minor};
-}
-
 /// Source files come last.
 std::vector<binary::Input> read_inputs(const Invocation& invocation) {
   std::vector<std::string> binaries;
@@ -49,7 +39,7 @@ Report run_self_test(const Invocation& invocation, CUjit_fallback fallback) {
 }
 
 Report judge_files(const Invocation& invocation, CUjit_fallback fallback) {
-  const auto cuda = invocation.arguments.parsed("--cuda", parse_cuda);
+  const auto cuda = invocation.arguments.parsed("--cuda", parse_cuda_version);
   auto named = named_targets(invocation);
   auto inputs = read_inputs(invocation);
 

@@ -12,7 +12,10 @@ constexpr Triple usual_extent{64, 32, 8};
 constexpr Element usual_element{CU_AD_FORMAT_FLOAT, 1};
 
 Triple parse_lengths(std::string_view text) { return arrays::parse_triple(text, 1); }
-Triple parse_position(std::string_view text) { return arrays::parse_triple(text, 0); }
+/// With commas only, so that 0x10 is never taken for two numbers.
+Triple parse_position(std::string_view text) {
+  return contains(text, ",") ? arrays::parse_triple(text, 0) : Triple{parse_unsigned(text)};
+}
 
 /// Also takes "host-to-device" and "HostToDevice".
 cudaMemcpyKind parse_kind(std::string_view text) {
