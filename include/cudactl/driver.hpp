@@ -25,7 +25,7 @@ class Driver {
   Driver& operator=(const Driver&) = delete;
   ~Driver();
 
-  /// Starts CUDA. On a driver older than CUDA 12 the code is CUDA_ERROR_CALL_REQUIRES_NEWER_DRIVER.
+  /// Starts CUDA. On a driver older than CUDA 12 the code is needs_newer_driver.
   void init() const;
   /// The newest CUDA version it supports, encoded as CUDA_VERSION is. Works before init().
   int cuda_version() const;

@@ -7,6 +7,9 @@
 
 namespace cudactl {
 
+/// CUDA_ERROR_CALL_REQUIRES_NEWER_DRIVER, which CUDA 12's headers lack.
+inline constexpr auto needs_newer_driver = static_cast<CUresult>(36);
+
 /// A driver call that failed: "cuInit failed with CUDA_ERROR_NO_DEVICE (100): no CUDA-capable...".
 class Error : public std::runtime_error {
  public:

@@ -11,7 +11,7 @@ Driver::~Driver() = default;
 void Driver::init() const {
   api_->cuInit(0);
   if (!api_->library.has_bootstrap()) {
-    throw Error{CUDA_ERROR_CALL_REQUIRES_NEWER_DRIVER, "cuGetProcAddress_v2",
+    throw Error{needs_newer_driver, "cuGetProcAddress_v2",
                 "the driver has no cuGetProcAddress_v2, so it is older than CUDA 12"};
   }
 }

@@ -46,7 +46,7 @@ class Entry<CUresult (*)(Args...)> {
   bool available() const noexcept { return function_ != nullptr; }
 
   CUresult attempt(Args... args) const noexcept {
-    if (!available()) return CUDA_ERROR_CALL_REQUIRES_NEWER_DRIVER;
+    if (!available()) return needs_newer_driver;
     const ObservedCall call{library_->observer(), name_};
     return function_(args...);
   }

@@ -42,6 +42,12 @@ TEST_CASE("bench says when priority does nothing, and what may have spoilt the f
   CHECK_HAS(result.json()["summary"].text(), "Priority does not work here");
 }
 
+TEST_CASE("a driver that hangs in NVML is not waited for a second time") {
+  const auto result = Rig{"hang=nvmlInit_v2"}.run("bench --timeout 0.2");
+  CHECK(result.status == 4);
+  CHECK(std::ranges::count(result.notes, "cuInit") == 0);
+}
+
 TEST_CASE("copies are verified, between peers too") {
   CHECK(Rig{small_gpu + "corrupt=copy"}.run("bench memory --samples 1").status == 5);
   CHECK(

@@ -7,6 +7,7 @@
 #include "commands/bench/workbench.hpp"
 #include "commands/bench/workloads.hpp"
 #include "commands/board_watch.hpp"
+#include "commands/explain.hpp"
 #include "commands/nvml_job.hpp"
 #include "support/files.hpp"
 
@@ -14,9 +15,6 @@ namespace cudactl::bench {
 namespace {
 
 using diagnosis::NvmlView;
-
-/// NVML is only an onlooker here, so it is not waited for as long as CUDA.
-constexpr worker::Seconds patience_with_nvml{5};
 
 /// Every other GPU, unless --device names the ones to use.
 std::vector<int> other_gpus(const Device& device, const Selection& selection) {
@@ -80,8 +78,11 @@ void report_conditions(const Gpu& gpu, const NvmlView& before, std::vector<Readi
 
 Measured measure(const Invocation& invocation, const Settings& settings, Report& report) {
   // Before CUDA starts, so that whoever uses the GPU is someone else.
-  const NvmlView before =
-      nvml_view_of(invocation.workers.run(nvml_job(keys_before()), patience_with_nvml));
+  const NvmlView before = nvml_view_of(invocation.workers.run(nvml_job(keys_before())));
+  if (before.failure && before.failure->is_death()) {
+    report.add(explain(invocation, {.failure = before.failure}, &before));
+    return {{settings}};
+  }
   const worker::Outcome outcome =
       probe_gpus(invocation, report, [&](const Context& context, const Reporter& reporter) {
         measure_gpu(context, reporter, settings, invocation.devices, before);
