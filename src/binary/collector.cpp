@@ -12,8 +12,9 @@ namespace {
 std::set<Arch> link_targets(const std::vector<Image>& images) {
   std::set<Arch> compiled;
   std::set<Arch> ptx;
-  for (const auto& image : images)
+  for (const auto& image : images) {
     (image.kind == ImageKind::ptx ? ptx : compiled).insert(image.arch);
+  }
   return compiled.empty() ? ptx : compiled;
 }
 

@@ -64,8 +64,9 @@ std::optional<Arch> by_number(std::string text) {
     if (text.starts_with(prefix)) text.erase(0, prefix.size());
   }
   const auto last_digit = text.find_last_of("0123456789");
-  if (last_digit > 1 && last_digit < text.size() && text[last_digit - 1] == '.')
+  if (last_digit > 1 && last_digit < text.size() && text[last_digit - 1] == '.') {
     text.erase(last_digit - 1, 1);
+  }
   const auto arch = Arch::from_text(text);
   if (!arch) return std::nullopt;
   const int major = arch->capability.major;

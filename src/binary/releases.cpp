@@ -36,8 +36,9 @@ int cuda_major_of(Version ptx) { return ptx.major >= 7 ? ptx.major + 4 : 0; }
 
 std::string driver_for(Version cuda) {
   const auto* const release = std::ranges::find(releases, cuda, &Release::cuda);
-  if (release == releases.end())
+  if (release == releases.end()) {
     return fmt::format("a driver for CUDA {} or newer", to_string(cuda));
+  }
   return fmt::format("driver {} or newer (CUDA {})", release->driver, to_string(cuda));
 }
 

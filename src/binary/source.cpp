@@ -30,8 +30,9 @@ void FileSource::read(std::uint64_t offset, std::span<char> out) {
   while (!out.empty()) {
     const ssize_t got = ::pread(file_.get(), out.data(), out.size(), static_cast<off_t>(offset));
     if (got < 0 && errno == EINTR) continue;
-    if (got < 0)
+    if (got < 0) {
       throw BadFile{fmt::format("cannot be read at offset {}: {}", offset, error_text())};
+    }
     if (got == 0) {
       throw BadFile{fmt::format("shrank while being read: it had {} bytes, and offset {} is gone",
                                 size_, offset)};

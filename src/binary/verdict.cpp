@@ -241,8 +241,9 @@ Judgement judge(const Contents& file, const Target& target) {
   judgement.other_modules = tally.refused + tally.unknown;
   judgement.native_modules = tally.native;
   judgement.jit_modules = tally.jit;
-  for (const auto& [built_for, modules] : tally.gaps)
+  for (const auto& [built_for, modules] : tally.gaps) {
     judgement.gaps.push_back({built_for, modules});
+  }
   std::ranges::stable_sort(judgement.gaps, std::greater{}, &Gap::modules);
   if (file.byte_order_mark && judgement.verdict == Verdict::jit) {
     judgement.reason += ", once its byte-order mark is removed";

@@ -45,8 +45,9 @@ std::string from_vector_type(const std::string& name) {
   for (const auto& [theirs, ours] : types) {
     if (name == theirs) return std::string{ours};
     for (const int channels : {1, 2, 3, 4}) {
-      if (name == fmt::format("{}{}", theirs, channels))
+      if (name == fmt::format("{}{}", theirs, channels)) {
         return fmt::format("{}x{}", ours, channels);
+      }
     }
   }
   return name;

@@ -1,5 +1,7 @@
 #include "commands/explain.hpp"
 
+#include <algorithm>
+
 #include "commands/nvml_job.hpp"
 #include "diagnosis/rules.hpp"
 #include "support/strings.hpp"
@@ -41,8 +43,9 @@ std::vector<worker::Job> kernel_jobs() {
 
 void ask_kernel(const Invocation& invocation, Evidence& evidence) {
   std::optional<worker::Seconds> patience;
-  if (is_hang(evidence.cuda.failure) || is_hang(evidence.nvml.failure))
+  if (is_hang(evidence.cuda.failure) || is_hang(evidence.nvml.failure)) {
     patience = patience_after_hang;
+  }
   for (const worker::Outcome& outcome : invocation.workers.run_all(kernel_jobs(), patience)) {
     if (auto node = outcome.last<host::Node>()) evidence.nodes.push_back(*node);
     if (auto gpu = outcome.last<host::PhysicalGpu>()) evidence.module_gpus.push_back(*gpu);

@@ -28,8 +28,9 @@ DriverCopy translate(const auto& from, std::size_t element_bytes, CUmemorytype s
   to.dstMemoryType = from.dstArray != nullptr ? CU_MEMORYTYPE_ARRAY : destination;
   to.dstArray = reinterpret_cast<CUarray>(from.dstArray);
   if (destination == CU_MEMORYTYPE_HOST) to.dstHost = from.dstPtr.ptr;
-  if (destination != CU_MEMORYTYPE_HOST)
+  if (destination != CU_MEMORYTYPE_HOST) {
     to.dstDevice = reinterpret_cast<CUdeviceptr>(from.dstPtr.ptr);
+  }
   to.dstPitch = from.dstPtr.pitch;
   to.dstHeight = from.dstPtr.ysize;
 

@@ -6,6 +6,7 @@
 #include <string>
 
 #include "cudactl/call_observer.hpp"
+#include "cudactl/error.hpp"
 
 namespace cudactl::detail {
 

@@ -68,8 +68,9 @@ Cause fabric_not_ready(const Evidence& evidence) {
   std::vector<std::string> waiting;
   for (const Board& board : evidence.nvml.boards) {
     const auto state = board.state["fabricState"].string();
-    if (state && state != "ready")
+    if (state && state != "ready") {
       waiting.push_back(fmt::format("{}: fabric state {}", board.pci_bus_id, *state));
+    }
   }
   if (evidence.error() != CUDA_ERROR_SYSTEM_NOT_READY) return {};
   Finding finding =
@@ -104,8 +105,9 @@ Cause device_busy(const Evidence& evidence) {
               full        ? "the GPU has too little free memory"
               : exclusive ? "the GPU is in exclusive-process mode, and another process has it"
                           : "the GPU is busy or unavailable");
-  if (board != nullptr && boards.size() > 1)
+  if (board != nullptr && boards.size() > 1) {
     finding.evidence.push_back("it is at " + board->pci_bus_id);
+  }
   if (const auto free = state["memoryFreeBytes"].integer(); free && full) {
     finding.evidence.push_back(human_bytes(*free) + " are free");
   }

@@ -24,8 +24,9 @@ Findings for_each_board(const Evidence& evidence, Cause (*judge)(const Board&)) 
     const GpuInUse* use = evidence.use_of(board);
     if (use == nullptr && evidence.narrowed) continue;
     if (Cause finding = judge(board)) {
-      if (use == nullptr)
+      if (use == nullptr) {
         finding->evidence.push_back(fmt::format("this is nvidia-smi's GPU {}", board.index));
+      }
       found.push_back(std::move(*finding).on_device(use != nullptr ? use->ordinal : std::nullopt));
     }
   }
@@ -46,8 +47,9 @@ Cause judge_memory(const Board& board) {
                              : "")
           .with_evidence(pending ? "bad memory is waiting for a reset to be taken out of use" : "")
           .with_evidence(failed ? "a bad row could not be remapped" : "");
-  if (failed)
+  if (failed) {
     return std::move(finding).with_fix(Owner::host, "Drain the node and replace the GPU.");
+  }
   return std::move(finding).with_fix(
       Owner::host, "Drain the node and reset the GPU.",
       {fmt::format("sudo nvidia-smi -i {} --gpu-reset", board.index)});
@@ -71,8 +73,9 @@ Cause judge_clocks(const Board& board) {
   std::vector<std::string> reasons;
   for (const char* reason :
        {"hardwareSlowdown", "softwareThermal", "hardwareThermal", "powerBrake"}) {
-    if (std::ranges::count(board.state["clockReasons"].items(), Value(reason)) > 0)
+    if (std::ranges::count(board.state["clockReasons"].items(), Value(reason)) > 0) {
       reasons.emplace_back(reason);
+    }
   }
   if (reasons.empty() || !is_loaded(board)) return {};
   return problem(Status::warn, "the clocks are held down by {}", join(reasons, ", "))

@@ -196,8 +196,9 @@ Cause versions_differ(const Evidence& evidence) {
       module && !library.version.empty() && library.version != *module && !library.is_compat;
   const bool nvml_agrees =
       evidence.nvml.failure && evidence.nvml.failure->code == host::nvml::version_mismatch;
-  if (!is_mismatch_error(evidence.error()) && !(evidence.init_failed() && differ && nvml_agrees))
+  if (!is_mismatch_error(evidence.error()) && !(evidence.init_failed() && differ && nvml_agrees)) {
     return {};
+  }
   Finding finding = with_candidates(
       problem(Status::fail, "the driver's libraries and its loaded kernel module differ in version")
           .with_evidence(module_line(evidence)),
@@ -217,8 +218,9 @@ Cause versions_differ(const Evidence& evidence) {
 
 Findings nvml_version_differs(const Evidence& evidence) {
   const auto& failure = evidence.nvml.failure;
-  if (!evidence.cuda.started || !failure || failure->code != host::nvml::version_mismatch)
+  if (!evidence.cuda.started || !failure || failure->code != host::nvml::version_mismatch) {
     return {};
+  }
   return {problem(Status::warn, "CUDA works, but NVML does not fit the kernel module")
               .with_evidence(failure->message)
               .with_evidence(module_line(evidence))

@@ -45,13 +45,15 @@ Loss loss_on_bus(const Evidence& evidence, const host::PciGpu& gpu) {
             .after_those_in_use =
                 all_in_use(evidence, [&](auto& board) { return board.pci_bus_id < gpu.address; })};
   for (const host::Xid& xid : evidence.kernel.xids) {
-    if (xid.number == xid_fallen_off_the_bus && xid.pci_bus_id == gpu.address)
+    if (xid.number == xid_fallen_off_the_bus && xid.pci_bus_id == gpu.address) {
       loss.proof = xid.line;
+    }
   }
   // A board that NVML cannot reach has no address to match, so then only an Xid is proof.
   if (!loss.proof.empty() || gpu.driver != "nvidia" ||
-      !std::ranges::all_of(evidence.nvml.boards, is_reachable))
+      !std::ranges::all_of(evidence.nvml.boards, is_reachable)) {
     return loss;
+  }
   if (error == EIO) loss.proof = "its device node gives an I/O error";
   if (error == 0 && !evidence.process.container && !evidence.nvml.failure) {
     loss.proof = "it is on the PCI bus and its node opens, but NVML does not list it";
@@ -69,8 +71,9 @@ std::vector<Loss> find_losses(const Evidence& evidence) {
                       .after_those_in_use = all_in_use(
                           evidence, [&](auto& board) { return board.index < lost.index; })});
   }
-  if (nvml.failure && nvml.failure->code == host::nvml::gpu_is_lost)
+  if (nvml.failure && nvml.failure->code == host::nvml::gpu_is_lost) {
     losses.push_back({nvml.failure->message});
+  }
   if (nvml.failure && evidence.cuda.started && !evidence.cuda.failure) return losses;
 
   for (const host::PciGpu& gpu : evidence.kernel.pci_gpus.value_or(std::vector<host::PciGpu>{})) {
@@ -90,8 +93,9 @@ bool selection_misses_a_gpu(const Evidence& evidence) {
 
 /// A loss renumbers the GPUs after it, so a selection by number may now mean another GPU.
 bool spares_this_run(const Evidence& evidence, const Loss& loss) {
-  if (!evidence.cuda.started || evidence.cuda.failure || selection_misses_a_gpu(evidence))
+  if (!evidence.cuda.started || evidence.cuda.failure || selection_misses_a_gpu(evidence)) {
     return false;
+  }
   return loss.withheld || (evidence.narrowed && loss.after_those_in_use);
 }
 

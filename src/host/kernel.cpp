@@ -40,8 +40,9 @@ std::vector<std::string> read_modules() {
   std::vector<std::string> modules;
   for (const std::string& line : split(read_file("/proc/modules").value_or(""), '\n')) {
     const std::string name = line.substr(0, line.find(' '));
-    if (name.starts_with("nvidia") || name == "nouveau" || name == "vfio_pci")
+    if (name.starts_with("nvidia") || name == "nouveau" || name == "vfio_pci") {
       modules.push_back(name);
+    }
   }
   return modules;
 }
@@ -90,8 +91,9 @@ std::optional<std::string> module_version() {
 std::vector<std::string> gpu_nodes() {
   std::vector<std::string> nodes;
   for (const std::string& name : list_folder("/dev/")) {
-    if (name.starts_with("nvidia") && to_number<int>(name.substr(6)))
+    if (name.starts_with("nvidia") && to_number<int>(name.substr(6))) {
       nodes.push_back("/dev/" + name);
+    }
   }
   return nodes;
 }

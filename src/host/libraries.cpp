@@ -43,8 +43,9 @@ constexpr std::uint64_t largest_stub = 1 << 20;
 template <typename T>
 T read_at(std::string_view bytes, std::size_t offset) {
   T value{};
-  if (offset + sizeof value <= bytes.size())
+  if (offset + sizeof value <= bytes.size()) {
     std::memcpy(&value, bytes.data() + offset, sizeof value);
+  }
   return value;
 }
 

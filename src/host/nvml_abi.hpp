@@ -9,14 +9,12 @@ using Handle = struct OpaqueDevice*;
 
 inline constexpr Status success = 0;
 inline constexpr Status not_supported = 3;
-inline constexpr Status no_permission = 4;
 inline constexpr Status not_found = 6;
 inline constexpr Status insufficient_size = 7;
 inline constexpr Status driver_not_loaded = 9;
 inline constexpr Status library_not_found = 12;
 inline constexpr Status function_not_found = 13;
 inline constexpr Status gpu_is_lost = 15;
-inline constexpr Status reset_required = 16;
 inline constexpr Status version_mismatch = 18;
 inline constexpr Status unknown = 999;
 

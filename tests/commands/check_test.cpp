@@ -11,8 +11,9 @@ Words gpus_with(const test::Result& result, std::string_view id, std::string_vie
   Words gpus;
   const Value json = result.json();
   for (const Value& finding : json["findings"].items()) {
-    if (finding["id"].text() == id && finding["status"].text() == status)
+    if (finding["id"].text() == id && finding["status"].text() == status) {
       gpus.push_back(finding["device"].text());
+    }
   }
   return gpus;
 }

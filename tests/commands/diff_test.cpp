@@ -44,8 +44,9 @@ TEST_CASE("two files are compared field by field") {
 TEST_CASE("a folder is grouped, and the odd ones are named") {
   const Rig rig = Rig::without_gpu();
   rig.write("nodes/a.json", saved_from("machine=eight nvml.vbios=13"));
-  for (const char* name : {"b", "c", "d"})
+  for (const char* name : {"b", "c", "d"}) {
     rig.write(fmt::format("nodes/{}.json", name), saved_from("machine=eight"));
+  }
   rig.write("nodes/e.json", saved_from("machine=eight nvml.vbios=13"));
   rig.write("nodes/f.json", saved_from("machine=eight lost@7=1"));
   rig.write("nodes/g.json", saved_from("machine=eight fail=cuInit:802"));

@@ -20,8 +20,9 @@ Value reversed(const Value& value) {
   }
   if (!value.is_object()) return value;
   Value::Object members;
-  for (const auto& [key, member] : value.members())
+  for (const auto& [key, member] : value.members()) {
     members.emplace(members.begin(), key, reversed(member));
+  }
   return members;
 }
 

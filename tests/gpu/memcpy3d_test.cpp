@@ -48,8 +48,9 @@ TEST_CASE("what breaks no rule arrives, and what the runtime refuses breaks a ru
         for (std::size_t& start : side->position) start = random() % 3 == 0 ? random() % 10 : start;
         if (!side->is_array() && random() % 4 == 0) side->pitch = 250 + random() % 150;
       }
-      for (std::size_t& length : copy.extent)
+      for (std::size_t& length : copy.extent) {
         length = random() % 2 == 0 ? 1 + random() % (length + length / 3) : length;
+      }
       if (!copy.peer && random() % 8 == 0) copy.kind = cudaMemcpyDefault;
       INFO(to_string(parameters_of(copy, {}, {})));
 

@@ -80,8 +80,9 @@ TEST_CASE("real output follows the JSON Schema") {
              "diff h100 0.json"}) {
     save(rig.run(arguments + " --json").out);
   }
-  for (const char* command : {"devices", "check", "doctor", "bench"})
+  for (const char* command : {"devices", "check", "doctor", "bench"}) {
     save(Rig::without_gpu().run(fmt::format("{} --json", command)).out);
+  }
   save(Rig{"machine=mig"}.run("devices --json").out);
 
   const std::string validate =

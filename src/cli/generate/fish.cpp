@@ -54,8 +54,9 @@ complete -c cudactl -f
     const std::string within =
         fmt::format("complete -c cudactl -n '__fish_seen_subcommand_from {}'", command.name);
     text += fmt::format("\n{} -a {} -d {}\n", first, command.name, fish_quote(command.summary));
-    if (!command.operands.placeholder.empty())
+    if (!command.operands.placeholder.empty()) {
       text += within + fish_values(completion_of(command.operands)) + '\n';
+    }
     text += fish_options(within, &command);
   }
   return text;

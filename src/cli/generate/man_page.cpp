@@ -28,8 +28,9 @@ std::string roff_options(std::span<const Option> options) {
 
 std::string roff_examples(std::span<const Example> examples) {
   std::string text = ".RS\n.nf\n";
-  for (const auto& [purpose, line] : examples)
+  for (const auto& [purpose, line] : examples) {
     text += fmt::format("# {}\n{}\n", roff(purpose, 0), roff(line, 0));
+  }
   return text + ".fi\n.RE\n";
 }
 
@@ -44,16 +45,18 @@ std::string man_page() {
   for (const Command& command : commands()) {
     text += fmt::format(".SS {}\n{}\n.PP\n{}\n", roff(synopsis(command)), roff(command.summary),
                         roff(command.description));
-    if (!command.operands.placeholder.empty())
+    if (!command.operands.placeholder.empty()) {
       text += roff_entry(command.operands.placeholder, command.operands.help);
+    }
     text += roff_options(command.options);
     text += fmt::format(".PP\nFormats: {}.\n.PP\nExamples:\n{}", join(format_names(command), ", "),
                         roff_examples(command.examples));
   }
   text += ".SH OPTIONS OF EVERY COMMAND\n" + roff_options(global_options()) +
           ".SH EXIT STATUS\nWhere several apply, the highest wins.\n";
-  for (const auto& [status, meaning] : exit_meanings())
+  for (const auto& [status, meaning] : exit_meanings()) {
     text += roff_entry(std::to_string(static_cast<int>(status)), meaning);
+  }
   return text + ".SH SEE ALSO\n.BR nvidia\\-smi (1),\nand the manual in share/doc/cudactl.\n";
 }
 

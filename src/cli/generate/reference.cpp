@@ -10,8 +10,9 @@ namespace {
 
 std::string table_row(std::initializer_list<std::string_view> cells) {
   std::string text = "|";
-  for (const std::string_view cell : cells)
+  for (const std::string_view cell : cells) {
     text += fmt::format(" {} |", replace_all(std::string{cell}, "|", "\\|"));
+  }
   return text + '\n';
 }
 
@@ -47,8 +48,9 @@ A size is in bytes, or `40GB` (10^9), or `40GiB` or `40g` (2^30).
                         wrap(command.description, 100, 0, 0),
                         options_table(command.operands, command.options),
                         join(format_names(command), ", "));
-    for (const auto& [purpose, line] : command.examples)
+    for (const auto& [purpose, line] : command.examples) {
       text += fmt::format("# {}\n{}\n", purpose, line);
+    }
     text += "```\n";
   }
   return text;

@@ -26,8 +26,9 @@ std::string zsh_options(const Command* command) {
         flag ? ""
              : fmt::format(":{}:{}", option.value, zsh_action(completion_of(command, option))));
     text += zsh_line(fmt::format("*{}{}{}", option.name, flag ? "" : "=", rest));
-    if (option.letter != 0)
+    if (option.letter != 0) {
       text += zsh_line(fmt::format("*-{}{}{}", option.letter, flag ? "" : "+", rest));
+    }
   }
   return text;
 }

@@ -100,8 +100,9 @@ void measure_host_copies(const Workbench& bench, const kernels::Stamp& stamp, st
   const auto add_pinned = [&](const char* name, const Copy& once) {
     sampler.add_case(
         [&, &rates = sampler.figure(bandwidth(name, Timer::gpu, bytes, bench.link_peak))] {
-          for (int i = 0; i < pinned_copies_per_round; ++i)
+          for (int i = 0; i < pinned_copies_per_round; ++i) {
             rates.push_back(gigabytes_per_second(bytes, bench.time_on_gpu(once)));
+          }
         });
   };
   // Not gated: the driver stages such a copy, and the call waits for the stream.

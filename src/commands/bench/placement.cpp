@@ -31,8 +31,9 @@ void move_to_next_cpu() {
   } while (!CPU_ISSET(cpu, &allowed));
   cpu_set_t next{};
   CPU_SET(cpu, &next);
-  if (::sched_setaffinity(0, sizeof next, &next) == 0)
+  if (::sched_setaffinity(0, sizeof next, &next) == 0) {
     ::sched_setaffinity(0, sizeof allowed, &allowed);
+  }
 }
 
 NearGpu::NearGpu(std::string_view pci_bus_id) {

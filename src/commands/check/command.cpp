@@ -42,8 +42,9 @@ std::pair<std::vector<Trial>, diagnosis::NvmlView> run_trials(const Invocation& 
   const auto outcomes = invocation.workers.run_all(jobs);
 
   std::vector<Trial> trials;
-  for (std::size_t i = 0; i < targets.size(); ++i)
+  for (std::size_t i = 0; i < targets.size(); ++i) {
     trials.push_back(trial_of(outcomes[i], targets[i], deep));
+  }
   diagnosis::NvmlView nvml = plan.nvml;
   for (std::size_t i = 0; i < plan.boards.size(); ++i) {
     add_reading(nvml, nvml_view_of(outcomes[targets.size() + i]), plan.boards[i]);
@@ -126,8 +127,9 @@ Report run(const Invocation& invocation) {
       (finding.status == Status::fail ? wrong_results : report.findings).push_back(finding);
     }
     if (trial.facts.empty()) continue;
-    for (const GpuId& gpu : trial.gpus)
+    for (const GpuId& gpu : trial.gpus) {
       add_all(report, confirm_health(evidence, gpu, problems, deep));
+    }
     facts.gpus.insert(facts.gpus.end(), trial.facts.begin(), trial.facts.end());
     facts.cuda = trial.attempt.cuda_version;
   }

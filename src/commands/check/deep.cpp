@@ -74,8 +74,9 @@ Finding probe_memory(const Workbench& bench, worker::Channel& channel) {
     // All is written before any is read, so that the cache cannot stand in for the memory.
     for (unsigned i = 0; i < chunks.size(); ++i) stamp.write(chunks[i], key(i), flip);
     std::uint64_t wrong = 0;
-    for (unsigned i = 0; i < chunks.size(); ++i)
+    for (unsigned i = 0; i < chunks.size(); ++i) {
       wrong += stamp.count_wrong(chunks[i], key(i), flip);
+    }
     if (wrong != 0) {
       return blame_hardware(fail("check.memory", "pass {} over {} went wrong, with {} changed",
                                  passes + 1, human_bytes(bytes), count_of(wrong, "word")));

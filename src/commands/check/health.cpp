@@ -31,8 +31,9 @@ Finding link(const Value& state) {
 }
 
 Finding clocks(const Value& state) {
-  if (state["clockReasons"].is_null())
+  if (state["clockReasons"].is_null()) {
     return skip("check.clocks", "this GPU reports no clock limits");
+  }
   return pass("check.clocks", "{} MHz at {} C under load, with no slowdown",
               state["smClockMHz"].text(), state["temperatureCelsius"].text());
 }
@@ -67,8 +68,9 @@ Evidence evidence_of(const Invocation& invocation, std::span<const Trial> trials
   Evidence evidence = collect_evidence(
       invocation, std::ranges::max_element(trials, {}, gravity)->attempt, std::move(nvml));
   for (const Trial& trial : trials) {
-    for (const GpuId& gpu : trial.gpus)
+    for (const GpuId& gpu : trial.gpus) {
       evidence.in_use.push_back({gpu.number, gpu.uuid, gpu.pci_bus_id});
+    }
   }
   return evidence;
 }

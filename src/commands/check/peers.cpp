@@ -52,8 +52,9 @@ Finding probe_peers(const Driver& driver, std::span<const int> ordinals, worker:
     }
   }
   if (tried == 0) return skip("check.peers", "no GPU can reach another's memory");
-  if (damaged.empty())
+  if (damaged.empty()) {
     return pass("check.peers", "copies arrived intact on {}", count_of(tried, "route"));
+  }
   return fail("check.peers", "copies were damaged on {} of {}", damaged.size(),
               count_of(tried, "route"))
       .with_evidence(join(damaged, ", "))

@@ -48,8 +48,9 @@ std::vector<std::optional<int>> boards_to_read(const diagnosis::Evidence& eviden
   std::vector<std::optional<int>> indices;
   for (const host::Board& board : nvml.boards) {
     const auto is_on_it = [&](const GpuId& gpu) { return board.hosts(gpu.uuid, gpu.pci_bus_id); };
-    if (!evidence.narrowed || std::ranges::any_of(selected, is_on_it))
+    if (!evidence.narrowed || std::ranges::any_of(selected, is_on_it)) {
       indices.emplace_back(board.index);
+    }
   }
   // If NVML started and then died on one board, those after it may still answer.
   if (nvml.failure && nvml.driver_version) {

@@ -52,8 +52,9 @@ Finding probe_kernel(const Workbench& bench) {
                 static_cast<std::uint64_t>(std::chrono::nanoseconds{100us}.count()));
 
   Words expected(kernels::lanes);
-  for (unsigned i = 0; i < kernels::lanes; ++i)
+  for (unsigned i = 0; i < kernels::lanes; ++i) {
     expected[i] = kernels::chaos(i, kernels::survey_steps);
+  }
   const Words got = download(bench.stream, answers);
   const Words place_of = download(bench.stream, places);
   std::set<unsigned> faulty;

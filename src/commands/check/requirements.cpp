@@ -67,8 +67,9 @@ std::vector<Finding> judge(const Requirements& wanted, const MachineFacts& found
     findings.push_back(at_least("min-driver", "driver", *wanted.min_driver,
                                 Version::from_text(found.driver.value_or(""))));
   }
-  if (wanted.min_cuda)
+  if (wanted.min_cuda) {
     findings.push_back(at_least("min-cuda", "CUDA", *wanted.min_cuda, found.cuda));
+  }
   for (const GpuFacts& gpu : found.gpus) {
     const auto add = [&](Finding finding) {
       findings.push_back(std::move(finding).on_device(gpu.ordinal));
@@ -78,8 +79,9 @@ std::vector<Finding> judge(const Requirements& wanted, const MachineFacts& found
                    Version{gpu.capability.major, gpu.capability.minor}));
     }
     if (wanted.min_memory) add(at_least("min-memory", *wanted.min_memory, gpu.memory));
-    if (wanted.min_free_memory)
+    if (wanted.min_free_memory) {
       add(at_least("min-free-memory", *wanted.min_free_memory, gpu.free_memory));
+    }
   }
   return findings;
 }

@@ -53,8 +53,9 @@ void keep_selected(Value& inventory, const Selection& selection) {
     ids.push_back({number, device["uuid"].text(), device["pciBusId"].text()});
   }
   Value::List selected;
-  for (const std::size_t i : selection.pick(ids, Selection::Default::all))
+  for (const std::size_t i : selection.pick(ids, Selection::Default::all)) {
     selected.push_back(all[i]);
+  }
   inventory.set("devices", selected);
 }
 

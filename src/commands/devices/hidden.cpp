@@ -42,8 +42,9 @@ Value::List list_hidden(std::span<const host::Board> boards, const Value::List& 
   for (const host::Board& board : boards) {
     const Value::List& instances = board.state["migInstances"].items();
     for (const Value& instance : instances) {
-      if (any_shown([&](const Value& device) { return device["uuid"] == instance["uuid"]; }))
+      if (any_shown([&](const Value& device) { return device["uuid"] == instance["uuid"]; })) {
         continue;
+      }
       hidden.push_back(entry(board, instance, usual_reason));
     }
     const auto on_board = [&](const Value& device) {

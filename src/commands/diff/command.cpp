@@ -49,8 +49,9 @@ void publish(const std::vector<std::string>& files, const Table& table, Value::L
   for (const auto& row : table.rows) {
     Value& difference = differences.emplace_back(object());
     for (std::size_t i = 0; i < row.size(); ++i) difference.set(table.columns[i].key, row[i].value);
-    for (const std::string& file : files)
+    for (const std::string& file : files) {
       rows.rows.push_back({file, row[0], row[1].text, row[2], row[3]});
+    }
   }
   groups.push_back(object({{"files", files}, {"differences", differences}}));
 }
@@ -58,9 +59,10 @@ void publish(const std::vector<std::string>& files, const Table& table, Value::L
 std::string heading_of(std::vector<std::string> files, bool usual) {
   constexpr std::size_t usual_shown = 3;
   const std::size_t count = files.size();
-  if (!usual)
+  if (!usual) {
     return fmt::format("{}: {}", count == 1 ? "1 differs" : fmt::format("{} differ alike", count),
                        join(files, ", "));
+  }
   if (count > usual_shown + 1) {
     files.resize(usual_shown);
     files.push_back(fmt::format("and {} more", count - usual_shown));
@@ -72,17 +74,19 @@ std::string heading_of(std::vector<std::string> files, bool usual) {
 Finding verdict(const Fleet& fleet, std::span<const Alike> groups) {
   const std::size_t count = fleet.files.size();
   if (groups.size() == 1) return pass("diff.same", "the {} machines are alike", count);
-  if (count == 2)
+  if (count == 2) {
     return fail("diff.differs", "the machines differ in {}",
                 count_of(groups.back().differences.size(), "field"));
+  }
   return fail("diff.differs", "{} of {} machines {} from the usual",
               count - groups.front().members.size(), count,
               count - groups.front().members.size() == 1 ? "differs" : "differ");
 }
 
 Report run(const Invocation& invocation) {
-  if (invocation.devices.given())
+  if (invocation.devices.given()) {
     throw UsageError{"diff compares whole machines, and takes no --device"};
+  }
   const Fleet fleet = read_fleet(invocation.arguments.operands, invocation.progress);
   const std::vector<Alike> groups = group(fleet.profiles);
 

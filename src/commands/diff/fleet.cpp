@@ -29,8 +29,9 @@ std::vector<Input> list_inputs(std::span<const std::string> paths) {
     }
     if (inputs.size() == before) throw UsageError{"{}: found no .json file in the folder", path};
   }
-  if (inputs.size() > most_files)
+  if (inputs.size() > most_files) {
     throw UsageError{"{} files are over the limit of {}", inputs.size(), most_files};
+  }
   return inputs;
 }
 

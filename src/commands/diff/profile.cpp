@@ -77,8 +77,9 @@ void Vocabulary::add_gpu(Profile& profile, int gpu, const Value& device) {
   for (const std::string section : {"properties", "attributes", "state"}) {
     add(profile, section, gpu, device[section].is_null() ? "absent" : "present");
     const std::string prefix = section + '.';
-    for (const auto& [key, value] : device[section].members())
+    for (const auto& [key, value] : device[section].members()) {
       add(profile, prefix + key, gpu, value);
+    }
   }
   if (const Value& instances = device["state"]["migInstances"]; instances.is_list()) {
     add(profile, "migInstanceCount", gpu, instances.items().size());

@@ -46,8 +46,9 @@ Report run(const Invocation& invocation) {
 
   Report report{.findings_first = true};
   if (evidence.cuda.failure) report.add(diagnosis::root_cause(evidence));
-  for (Finding& noticed : diagnosis::notice_all(evidence, report.findings))
+  for (Finding& noticed : diagnosis::notice_all(evidence, report.findings)) {
     report.add(std::move(noticed));
+  }
   collect(outcomes[0], report);
   std::ranges::stable_sort(report.findings, std::greater{}, &Finding::status);
   if (report.count(Status::fail) == 0) {

@@ -55,8 +55,9 @@ Lines nodes(const Evidence& evidence) {
 Lines nvml(const Evidence& evidence) {
   if (evidence.nvml.failure) return {evidence.nvml.failure->message};
   Lines names;
-  for (const auto& board : evidence.nvml.boards)
+  for (const auto& board : evidence.nvml.boards) {
     names.push_back(board.error.empty() ? board.name : board.error);
+  }
   return names.empty() ? Lines{"lists no GPU"} : counted(names);
 }
 
@@ -68,8 +69,9 @@ Lines libraries(const host::LibrarySearch& search) {
 
 Lines platform(const Evidence& evidence) {
   Lines kinds;
-  if (evidence.process.container)
+  if (evidence.process.container) {
     kinds.push_back(fmt::format("a container ({})", *evidence.process.container));
+  }
   if (evidence.process.wsl) kinds.emplace_back("WSL");
   if (evidence.process.tegra) kinds.emplace_back("Jetson");
   return kinds;
@@ -150,8 +152,9 @@ Table overview(const Evidence& evidence) {
   };
   Table table{.columns{{"", "Evidence"}, {"", " "}}};
   for (const auto& [subject, lines] : subjects) {
-    for (const std::string& line : lines)
+    for (const std::string& line : lines) {
       table.rows.push_back({&line == lines.data() ? subject : "", line});
+    }
   }
   return table;
 }

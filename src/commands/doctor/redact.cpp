@@ -71,8 +71,9 @@ std::vector<Secret> own_names() {
   // Not getpwuid, which may wait on a directory server.
   for (const std::string& line : split(read_file("/etc/passwd").value_or(""), '\n')) {
     const auto fields = split(line, ':');
-    if (fields.size() > 2 && fields[2] == std::to_string(::getuid()))
+    if (fields.size() > 2 && fields[2] == std::to_string(::getuid())) {
       secrets.push_back({fields[0], "<user>"});
+    }
   }
   // These name nobody, and are words of the report and of its fixes.
   constexpr std::string_view common[]{"root",   "user",   "host",  "nvidia",    "cuda",   "gpu",

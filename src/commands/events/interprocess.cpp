@@ -45,8 +45,9 @@ Finding judge_setback(const Message& answer) {
   if (answer.kind == Kind::done) {
     return fail(sharing_id, "the second process saw the event done while its kernel was running");
   }
-  if (answer.kind == Kind::unsupported)
+  if (answer.kind == Kind::unsupported) {
     return skip(sharing_id, "in the second process, {}", answer.cause);
+  }
   return fail(sharing_id, "the second process failed: {}", answer.cause)
       .with_exit(answer.kind == Kind::died ? ExitStatus::driver_died : ExitStatus::answer_is_no);
 }

@@ -95,8 +95,9 @@ Table images_table(const binary::Contents& contents) {
     by_kind[kind].push_back(code_name(kind, arch) + (count > 1 ? fmt::format(" ({})", count) : ""));
   }
   Table table{.columns{{"", "Kind"}, {"", "Images"}}};
-  for (const auto& [kind, names] : by_kind)
+  for (const auto& [kind, names] : by_kind) {
     table.rows.push_back({to_string(kind), join(names, ", ")});
+  }
   return table;
 }
 

@@ -57,8 +57,9 @@ class Loader {
         load.trial =
             try_as_saved(module, contents, load.predicted.image.value_or(group.images.front()));
       } catch (const binary::BadFile& problem) {
-        if (!one.input->is_collection())
+        if (!one.input->is_collection()) {
           throw UsageError{"{}: {}", one.file->name(), problem.what()};
+        }
         load.problem = problem.what();
       }
       channel_.send(load);

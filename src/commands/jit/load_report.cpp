@@ -63,8 +63,9 @@ Finding load_failed(const Case& one, const Load& load) {
 
 void add_findings(const Case& one, const Summary& summary, Report& report) {
   const int device = one.gpu->ordinals.front();
-  if (summary.failure != nullptr)
+  if (summary.failure != nullptr) {
     return report.add(load_failed(one, *summary.failure).on_device(device));
+  }
   if (summary.loaded() == 0) {
     report.add(load_failed(one, *summary.loads.front()).on_device(device));
   } else if (!one.input->is_collection()) {

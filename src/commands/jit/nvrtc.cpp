@@ -25,8 +25,9 @@ std::vector<std::string> candidates(const std::optional<Version>& driver_cuda) {
   if (driver_cuda) endings.insert(endings.begin(), fmt::format(".{}", driver_cuda->major));
   std::vector<std::string> paths;
   for (const auto& ending : endings) {
-    for (const auto& folder : folders)
+    for (const auto& folder : folders) {
       paths.push_back(fmt::format("{}libnvrtc.so{}", folder, ending));
+    }
   }
   return paths;
 }
@@ -79,8 +80,9 @@ class Nvrtc {
  private:
   void* symbol(const char* name) const {
     void* const address = ::dlsym(library_, name);
-    if (address == nullptr)
+    if (address == nullptr) {
       throw UsageError{"the NVRTC that was found lacks {}; it is too old", name};
+    }
     return address;
   }
 

@@ -12,6 +12,7 @@
 #include "commands/jit/trial.hpp"
 #include "commands/jit/verdicts.hpp"
 #include "kernels/basic.hpp"
+#include "support/strings.hpp"
 
 namespace cudactl::jit {
 namespace {

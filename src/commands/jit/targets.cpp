@@ -74,8 +74,9 @@ std::vector<Gpu> saved_targets(const Invocation& invocation, const std::string& 
 
 std::optional<std::vector<Gpu>> named_targets(const Invocation& invocation) {
   if (invocation.arguments.has("--arch")) return typed_targets(invocation);
-  if (const auto source = invocation.arguments.text("--from"))
+  if (const auto source = invocation.arguments.text("--from")) {
     return saved_targets(invocation, *source);
+  }
   return std::nullopt;
 }
 

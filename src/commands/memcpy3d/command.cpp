@@ -87,8 +87,9 @@ Report run(const Invocation& invocation) {
   if (report.findings.empty()) report.add(pass("memcpy3d.rules", "the parameters break no rule"));
 
   std::optional<Record> block;
-  if (report.count(Status::fail) == 0 && !arguments.has("--offline"))
+  if (report.count(Status::fail) == 0 && !arguments.has("--offline")) {
     block = try_on_gpu(invocation, copies, peers, report);
+  }
   report.sections.insert(report.sections.begin(),
                          block.value_or(record_of(first, nowhere(arguments.text("--device")),
                                                   nowhere(arguments.text("--peer")))));

@@ -20,8 +20,10 @@ std::string hint_at_units(const Copy& copy, const Side& side) {
   Copy meant = copy;
   meant.extent[0] /= copy.element.bytes();
   const std::size_t room = side.is_array() ? side.size[0] : side.pitch;
-  if (!copy.has_array() || meant.width_in_bytes() != copy.extent[0] || meant.reach(side)[0] > room)
+  if (!copy.has_array() || meant.width_in_bytes() != copy.extent[0] ||
+      meant.reach(side)[0] > room) {
     return "";
+  }
   return fmt::format("with an array the width counts elements: {} bytes are {} of {}",
                      copy.extent[0], meant.extent[0], to_string(copy.element));
 }

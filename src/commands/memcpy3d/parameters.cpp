@@ -64,8 +64,9 @@ Record record_of(const Copy& copy, const Location& from, const Location& to) {
   // An array that was never made has no handle, and "null" would say that there is none.
   for (auto& [key, text] : block.fields) {
     const Side& side = key == "srcArray" ? copy.source : copy.destination;
-    if (text == "null" && side.is_array())
+    if (text == "null" && side.is_array()) {
       text = handle_to_string("cudaArray_t", nullptr, Spelling::runtime);
+    }
   }
   Value values =
       object({{"extent", size_value(copy.extent)}, {"kind", static_cast<int>(copy.kind)}});

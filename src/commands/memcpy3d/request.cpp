@@ -25,8 +25,9 @@ cudaMemcpyKind parse_kind(std::string_view text) {
 }
 
 cudaMemcpyKind kind_between(CUmemorytype from, CUmemorytype to) {
-  if (from == CU_MEMORYTYPE_HOST)
+  if (from == CU_MEMORYTYPE_HOST) {
     return to == CU_MEMORYTYPE_HOST ? cudaMemcpyHostToHost : cudaMemcpyHostToDevice;
+  }
   return to == CU_MEMORYTYPE_HOST ? cudaMemcpyDeviceToHost : cudaMemcpyDeviceToDevice;
 }
 
@@ -68,8 +69,9 @@ std::optional<Copy> read_copy(const Arguments& arguments) {
   constexpr std::string_view describing[]{"--extent",    "--src-pos",  "--dst-pos",  "--src-pitch",
                                           "--dst-pitch", "--src-size", "--dst-size", "--src-array",
                                           "--dst-array", "--element",  "--kind",     "--peer"};
-  if (std::ranges::none_of(describing, [&](auto option) { return arguments.has(option); }))
+  if (std::ranges::none_of(describing, [&](auto option) { return arguments.has(option); })) {
     return std::nullopt;
+  }
 
   Copy copy{.element = arguments.parsed("--element", arrays::parse_element).value_or(usual_element),
             .peer = arguments.has("--peer")};
@@ -103,8 +105,9 @@ std::vector<Copy> every_route() {
   };
   std::vector<Copy> routes;
   for (const auto from : {CU_MEMORYTYPE_HOST, CU_MEMORYTYPE_DEVICE, CU_MEMORYTYPE_ARRAY}) {
-    for (const auto to : {CU_MEMORYTYPE_DEVICE, CU_MEMORYTYPE_ARRAY, CU_MEMORYTYPE_HOST})
+    for (const auto to : {CU_MEMORYTYPE_DEVICE, CU_MEMORYTYPE_ARRAY, CU_MEMORYTYPE_HOST}) {
       routes.push_back(route(from, to));
+    }
   }
   routes.push_back(route(CU_MEMORYTYPE_DEVICE, CU_MEMORYTYPE_DEVICE));
   routes.back().peer = true;

@@ -21,8 +21,9 @@ CUDA_ARRAY3D_DESCRIPTOR array_of(const Copy& copy, const Side& side) {
 /// The source's bytes are odd and the destination's even, so none can be right by chance.
 Bytes pattern(std::size_t count, bool odd) {
   Bytes bytes(count);
-  for (unsigned i = 0; i < count; ++i)
+  for (unsigned i = 0; i < count; ++i) {
     bytes[i] = std::byte((kernels::scramble(i, 0) & 0xFE) | (odd ? 1 : 0));
+  }
   return bytes;
 }
 

@@ -131,8 +131,9 @@ TextureKind kind_of(const Shape& array) {
 
 std::optional<std::string> why_unreadable(const Shape& array, const View& view) {
   if (!format_of(view).block_compressed) return std::nullopt;
-  if (view.format >= CU_RES_VIEW_FORMAT_UNSIGNED_BC6H)
+  if (view.format >= CU_RES_VIEW_FORMAT_UNSIGNED_BC6H) {
     return "there is no known block of BC6H or BC7 to compare with";
+  }
   for (unsigned level = 1; level < array.levels; ++level) {
     for (const std::size_t blocks : {array.size[0], array.size[1]}) {
       if ((at_level(4 * blocks, level) + 3) / 4 == at_level(blocks, level)) continue;
@@ -144,8 +145,9 @@ std::optional<std::string> why_unreadable(const Shape& array, const View& view) 
 
 std::vector<Sample> choose_samples(const Shape& array, const View& view) {
   std::vector<Sample> samples;
-  for (unsigned number = 0; number < sample_count; ++number)
+  for (unsigned number = 0; number < sample_count; ++number) {
     samples.push_back(choose_sample(array, view, number));
+  }
   return samples;
 }
 

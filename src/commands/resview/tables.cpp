@@ -26,8 +26,9 @@ Matrix matrix_by_driver(const Context& context) {
     const Shape shape{{16, 16}, element};
     const Resource array{context, shape};
     for (const ViewFormat& format : view_formats()) {
-      if (array.view(whole_view(shape, format)))
+      if (array.view(whole_view(shape, format))) {
         matrix[format.value()].push_back(to_string(element));
+      }
     }
   }
   return matrix;

@@ -46,8 +46,9 @@ Finding compare_answers(bool accepted, bool expected) {
   constexpr auto id = "resview.driver";
   if (accepted && expected) return pass(id, "the driver made the texture object");
   if (accepted) return warn(id, "this driver accepts the view all the same");
-  if (expected)
+  if (expected) {
     return fail(id, "the driver refuses the view, by a rule that cudactl does not know");
+  }
   return pass(id, "the driver refuses it too, with CUDA_ERROR_INVALID_VALUE");
 }
 

@@ -69,8 +69,9 @@ Finding judge_range(PriorityRange range) {
 
 Finding judge_one(const Grant& grant, PriorityRange range) {
   const int asked = grant.asked.priority;
-  if (grant.granted.priority == asked)
+  if (grant.granted.priority == asked) {
     return pass("streams.priority", "priority {} granted", asked);
+  }
   if (range.least == range.greatest) return judge_range(range);
   return warn("streams.priority", "asked for priority {}, got {}", asked, grant.granted.priority)
       .with_evidence("the driver clamps a priority without an error")

@@ -202,8 +202,9 @@ FAKE_CALL(cuTexObjectCreate, 5000, CUtexObject* object, const CUDA_RESOURCE_DESC
   TextureObject texture{.view = *view};
   const bool mipmapped = resource->resType == CU_RESOURCE_TYPE_MIPMAPPED_ARRAY;
   if (mipmapped) {
-    for (const CUarray_st& level : resource->res.mipmap.hMipmappedArray->levels)
+    for (const CUarray_st& level : resource->res.mipmap.hMipmappedArray->levels) {
       texture.levels.push_back(&level);
+    }
   } else {
     texture.levels.push_back(resource->res.array.hArray);
   }

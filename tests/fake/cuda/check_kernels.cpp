@@ -15,8 +15,9 @@ Duration survey(const Launch& launch, unsigned* answers, unsigned* places,
   const auto all = launch.gpu->attributes.at(CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT);
   const auto reachable = static_cast<unsigned>(machine().number("reachable", all, launch.gpu));
   const std::size_t threads = std::size_t{launch.blocks} * lanes;
-  for (unsigned i = 0; i < threads; ++i)
+  for (unsigned i = 0; i < threads; ++i) {
     answers[i] = i < lanes ? chaos(i, survey_steps) : answers[i - lanes];
+  }
   for (unsigned block = 0; block < launch.blocks; ++block) places[block] = block % reachable;
   maybe_corrupt(*launch.gpu, "kernel", answers, threads * sizeof *answers);
   return Duration{linger};
@@ -31,8 +32,9 @@ Duration write_pattern(const Launch& launch, Quad* quads, unsigned long long cou
 
 Duration read_pattern(const Launch& launch, const Quad* quads, unsigned long long count,
                       unsigned key, unsigned flip, Tally* tally) {
-  for (unsigned long long i = 0; i < count; ++i)
+  for (unsigned long long i = 0; i < count; ++i) {
     tally->wrong += differing_words(quads[i], pattern(i, key, flip));
+  }
   tally->blocks += launch.blocks;
   return 10us;
 }

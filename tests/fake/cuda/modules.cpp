@@ -86,8 +86,9 @@ class Load {
     compile(static_cast<int>(std::lround(number_after(".version ") * 10)));
     const bool ascii = std::ranges::all_of(text, [](unsigned char c) { return c < 0x80; });
     if (ascii && number_after(".target sm_") <= arch() &&
-        text.find("oops") == std::string_view::npos)
+        text.find("oops") == std::string_view::npos) {
       return;
+    }
     log(CU_JIT_ERROR_LOG_BUFFER, "ptxas application ptx input, line 8; fatal   : Parsing error");
     throw Refusal{CUDA_ERROR_INVALID_PTX};
   }
@@ -98,8 +99,9 @@ class Load {
     if (const auto code = machine().fault("jit", &gpu_)) throw Refusal{CUresult(*code)};
     require(isa / 10 + 4 <= machine().cuda_version / 1000, CUDA_ERROR_UNSUPPORTED_PTX_VERSION);
     note("jit");
-    if (is_on("CUDA_CACHE_DISABLE"))
+    if (is_on("CUDA_CACHE_DISABLE")) {
       log(CU_JIT_INFO_LOG_BUFFER, "ptxas info    : Used 16 registers");
+    }
   }
 
   void log(CUjit_option buffer, std::string_view text) const {

@@ -69,8 +69,9 @@ std::shared_ptr<Marker> enqueue(CUstream_st& stream, Work work,
   const auto is_blocking = [](const CUstream_st& each) { return each.flags == CU_STREAM_DEFAULT; };
   if (&stream == stream.context->legacy) {
     for (const CUstream_st& other : streams()) {
-      if (other.context == stream.context && is_blocking(other))
+      if (other.context == stream.context && is_blocking(other)) {
         operation.after.push_back(other.last);
+      }
     }
   } else if (is_blocking(stream)) {
     operation.after.push_back(stream.context->legacy->last);
