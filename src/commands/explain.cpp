@@ -121,4 +121,10 @@ Finding explain(const worker::Refused& refusal) {
   return diagnosis::root_cause({.cuda{.failure = failure}, .process = host::read_surroundings()});
 }
 
+Finding blame_hardware(Finding finding) {
+  return std::move(finding)
+      .with_exit(ExitStatus::hardware_fault)
+      .with_fix(Owner::host, "Drain the node and reset the GPU. If it recurs, replace the GPU.");
+}
+
 }  // namespace cudactl

@@ -20,4 +20,7 @@ Finding explain(const Invocation& invocation, const diagnosis::Attempt& attempt,
 /// Which limit kept a worker from starting.
 Finding explain(const worker::Refused& refusal);
 
+/// Makes a wrong result the GPU's fault, with that exit status and fix.
+Finding blame_hardware(Finding finding);
+
 }  // namespace cudactl

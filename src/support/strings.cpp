@@ -96,6 +96,14 @@ std::string count_of(std::uint64_t count, std::string_view noun) {
   return fmt::format("{} {}{}", count, noun, count == 1 ? "" : "s");
 }
 
+std::vector<std::string> abridged(std::vector<std::string> lines, std::size_t most) {
+  if (lines.size() <= most + 1) return lines;
+  const std::size_t left_out = lines.size() - most;
+  lines.resize(most);
+  lines.push_back(fmt::format("and {} more", left_out));
+  return lines;
+}
+
 std::string human_bytes(std::uint64_t bytes) {
   if (bytes < 1024) return fmt::format("{} B", bytes);
   constexpr std::array units{"KiB", "MiB", "GiB", "TiB", "PiB", "EiB"};

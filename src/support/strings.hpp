@@ -23,6 +23,8 @@ std::string replace_all(std::string text, std::string_view from, std::string_vie
 std::string as_sentence(std::string clause);
 /// "1 GPU", "2 GPUs".
 std::string count_of(std::uint64_t count, std::string_view noun);
+/// The first lines of a longer list, and how many were left out.
+std::vector<std::string> abridged(std::vector<std::string> lines, std::size_t most);
 /// "512 B", "79.2 GiB".
 std::string human_bytes(std::uint64_t bytes);
 /// The text as one word of a shell command; unchanged where it needs no quotes.

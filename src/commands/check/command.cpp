@@ -138,8 +138,9 @@ Report run(const Invocation& invocation) {
   add_all(report, wrong_results);
   if (auto untried = left_out_by_mig(evidence)) report.add(std::move(*untried));
   if (plan.failed_listing) {
-    Finding cause = explain(invocation, *plan.failed_listing, &nvml);
-    if (report.count(Status::fail) == 0) report.add(std::move(cause));
+    if (report.count(Status::fail) == 0) {
+      report.add(explain(invocation, *plan.failed_listing, &nvml));
+    }
     report.add(
         warn("check.numbering", "CUDA could not list the GPUs, so their numbers are a guess"));
   }

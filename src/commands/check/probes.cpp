@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <set>
 
+#include "commands/explain.hpp"
 #include "cudactl/event.hpp"
 #include "kernels/check_shared.hpp"
 #include "support/strings.hpp"
@@ -143,12 +144,6 @@ std::size_t count_differences(std::span<const std::uint32_t> a, std::span<const 
   std::size_t count = 0;
   for (std::size_t i = 0; i < a.size(); ++i) count += a[i] != b[i] ? 1 : 0;
   return count;
-}
-
-Finding blame_hardware(Finding finding) {
-  return std::move(finding)
-      .with_exit(ExitStatus::hardware_fault)
-      .with_fix(Owner::host, "Drain the node and reset the GPU. If it recurs, replace the GPU.");
 }
 
 }  // namespace cudactl::check

@@ -36,7 +36,5 @@ std::vector<std::uint32_t> test_words(std::size_t count, unsigned seed);
 DeviceBuffer upload(const StreamRef& stream, const std::vector<std::uint32_t>& words);
 std::vector<std::uint32_t> download(const StreamRef& stream, const Buffer& buffer);
 std::size_t count_differences(std::span<const std::uint32_t> a, std::span<const std::uint32_t> b);
-/// Makes a failure the hardware's.
-Finding blame_hardware(Finding finding);
 
 }  // namespace cudactl::check

@@ -56,19 +56,15 @@ void publish(const std::vector<std::string>& files, const Table& table, Value::L
   groups.push_back(object({{"files", files}, {"differences", differences}}));
 }
 
-std::string heading_of(std::vector<std::string> files, bool usual) {
+std::string heading_of(const std::vector<std::string>& files, bool usual) {
   constexpr std::size_t usual_shown = 3;
   const std::size_t count = files.size();
   if (!usual) {
     return fmt::format("{}: {}", count == 1 ? "1 differs" : fmt::format("{} differ alike", count),
                        join(files, ", "));
   }
-  if (count > usual_shown + 1) {
-    files.resize(usual_shown);
-    files.push_back(fmt::format("and {} more", count - usual_shown));
-  }
   return fmt::format("{} usual: {}", count == 1 ? "1 is taken as" : fmt::format("{} are", count),
-                     join(files, ", "));
+                     join(abridged(files, usual_shown), ", "));
 }
 
 Finding verdict(const Fleet& fleet, std::span<const Alike> groups) {
@@ -128,8 +124,7 @@ Command diff_command() {
       .summary = "Compare machines, and name the odd ones out",
       .description =
           "Compares files saved by 'cudactl devices --json', field by field. With more than two, "
-          "it "
-          "groups the machines that are alike and shows how the rest differ from the commonest. "
+          "it groups the machines that are alike and shows how the rest differ from the commonest. "
           "Identities and live readings are not differences. The exit status is 1 if any differ.",
       .operands = {"FILE FILE...",
                    "Saved reports, folders of them as .json files, or the recording 'h100'",

@@ -43,7 +43,7 @@ Report judge_files(const Invocation& invocation, CUjit_fallback fallback) {
   auto named = named_targets(invocation);
   auto inputs = read_inputs(invocation);
 
-  Report report{.command = "jit"};
+  Report report;
   auto gpus = named ? std::move(*named) : targets_here(invocation, report);
   std::vector<ComputeCapability> capabilities;
   for (Gpu& gpu : gpus) {

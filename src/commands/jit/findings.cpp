@@ -132,12 +132,11 @@ std::vector<Finding> findings_of(std::span<const Case> cases) {
 
 Status status_of(Verdict verdict) { return row_of(topic_of(verdict)).status; }
 
-std::vector<std::string> abridged(std::vector<std::string> lines, std::size_t most) {
-  if (lines.size() <= most + 1) return lines;
-  const std::size_t left_out = lines.size() - most;
-  lines.resize(most);
-  lines.push_back(fmt::format("and {} more", left_out));
-  return lines;
+void add_log(std::string title, std::string_view log, std::size_t most_lines, Report& report) {
+  if (log.empty()) return;
+  report.add(Paragraph{std::move(title), Paragraph::Style::heading});
+  report.add(
+      Paragraph{join(abridged(split(log, '\n'), most_lines), "\n"), Paragraph::Style::verbatim});
 }
 
 }  // namespace cudactl::jit

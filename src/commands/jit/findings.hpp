@@ -2,10 +2,12 @@
 
 #include <span>
 #include <string>
+#include <string_view>
 #include <vector>
 
 #include "commands/jit/case.hpp"
 #include "report/finding.hpp"
+#include "report/report.hpp"
 
 namespace cudactl::jit {
 
@@ -14,7 +16,7 @@ std::vector<Finding> findings_of(std::span<const Case> cases);
 
 Status status_of(binary::Verdict verdict);
 
-/// The first lines of a longer list, and how many were left out.
-std::vector<std::string> abridged(std::vector<std::string> lines, std::size_t most);
+/// Shows the start of a compiler's log under a heading, unless it is empty.
+void add_log(std::string title, std::string_view log, std::size_t most_lines, Report& report);
 
 }  // namespace cudactl::jit

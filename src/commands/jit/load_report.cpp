@@ -141,13 +141,6 @@ void add_kernels(const Case& one, const Summary& summary, Report& report) {
   report.add(std::move(table));
 }
 
-void add_log(std::string_view title, const std::string& log, Report& report) {
-  if (log.empty()) return;
-  report.add(Paragraph{std::string{title}, Paragraph::Style::heading});
-  report.add(Paragraph{join(abridged(split(log, '\n'), most_log_lines), "\n"),
-                       Paragraph::Style::verbatim});
-}
-
 }  // namespace
 
 void settle_verdicts(std::span<const Load> loads, std::span<Case> cases) {
@@ -200,8 +193,8 @@ void add_loads(std::span<const Load> loads, std::span<const Case> cases, Report&
     add_kernels(cases[index], summary, report);
     const Trial& trial = summary.loads.front()->trial;
     if (summary.loads.size() > 1 || trial.error != 0) continue;  // A finding has a refusal's log.
-    add_log("Info log", trial.info_log, report);
-    add_log("Error log", trial.error_log, report);
+    add_log("Info log", trial.info_log, most_log_lines, report);
+    add_log("Error log", trial.error_log, most_log_lines, report);
   }
 
   Value::List values;

@@ -6,6 +6,7 @@
 #include "binary/gpus.hpp"
 #include "binary/read.hpp"
 #include "binary/verdict.hpp"
+#include "commands/explain.hpp"
 #include "commands/gpu_session.hpp"
 #include "commands/jit/cache.hpp"
 #include "commands/jit/listing.hpp"
@@ -62,9 +63,8 @@ binary::Judgement predict(const Form& form, const binary::Target& target) {
 Finding assess(const Form& form, const Run& run, const binary::Target& target) {
   const std::string_view id = form.finding_id;
   if (run.correct == false) {
-    return fail("jit.output", "the kernel from the built-in {} computed wrong values", form.name)
-        .with_fix(Owner::host, "Drain the node and reset the GPU. If it recurs, replace the GPU.")
-        .with_exit(ExitStatus::hardware_fault);
+    return blame_hardware(
+        fail("jit.output", "the kernel from the built-in {} computed wrong values", form.name));
   }
   if (run.trial.path() == form.expected_path) {
     return pass(id, "the built-in {} loads under both strategies and computes correctly",
@@ -153,7 +153,7 @@ void test_gpu(const Context& context, const Reporter& reporter) {
 }  // namespace
 
 Report self_test(const Invocation& invocation, CUjit_fallback fallback) {
-  Report report{.command = "jit"};
+  Report report;
   report.data = object({{"files", Value::List{}}, {"selfTest", Value::List{}}});
   // A cache hit would compile nothing, and so prove nothing about the compiler.
   const auto outcome = probe_gpus(invocation, report, test_gpu,

@@ -115,10 +115,7 @@ void compile_sources(const Invocation& invocation, std::span<binary::Input> inpu
       listed.groups.push_back(one.compiled->contents.groups.front());
     }
     if (log.empty() || std::exchange(shown, log) == log) continue;
-    report.add(
-        Paragraph{fmt::format("NVRTC's log for {}", one.gpu->arch()), Paragraph::Style::heading});
-    report.add(Paragraph{join(abridged(split(log, '\n'), most_compiler_lines), "\n"),
-                         Paragraph::Style::verbatim});
+    add_log(fmt::format("NVRTC's log for {}", one.gpu->arch()), log, most_compiler_lines, report);
   }
   report.data.set("compilations", std::move(logs));
 }
