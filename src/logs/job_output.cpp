@@ -6,6 +6,7 @@
 #include <utility>
 
 #include "logs/codes.hpp"
+#include "logs/listings.hpp"
 #include "support/cursor.hpp"
 #include "support/display.hpp"
 #include "support/strings.hpp"
@@ -13,17 +14,10 @@
 namespace cudactl::logs {
 namespace {
 
-constexpr std::string_view traceback_header = "Traceback (most recent call last)";
-constexpr int lines_followed = 300;
 constexpr std::size_t last_driver_lines = 12;
 constexpr std::size_t most_processes = 8192;
 /// A log with this many programs is a whole machine's, where services fail every day.
 constexpr std::size_t many_programs = 6;
-
-constexpr int some_progress = 2 * progress_line;
-/// A dying program flushes up to 8 KiB of older output after its error, so this takes more.
-constexpr int much_progress = 130 * progress_line;
-constexpr int never_survived = 1 << 30;
 
 /// Reads "logs/rank3.log", or torchrun's "attempt_0/3/stderr.log".
 std::optional<int> rank_in_name(std::string_view file) {
@@ -35,12 +29,6 @@ std::optional<int> rank_in_name(std::string_view file) {
   auto rest = after(name, "rank");
   if (rest && !take(*rest, "_") && !take(*rest, "-")) take(*rest, ".");
   return rest ? take_number(*rest) : std::nullopt;
-}
-
-/// Whether two texts are the same but for their digits, as the prefixes of one logger are.
-bool same_but_for_digits(std::string_view a, std::string_view b) {
-  return std::ranges::equal(a, b,
-                            [](char x, char y) { return x == y || (is_digit(x) && is_digit(y)); });
 }
 
 /// Drops the times and process ids that a logger of unknown layout has put in brackets. Of a long
@@ -60,15 +48,21 @@ std::string in_brief(std::string_view text) {
                      brief.substr(first_characters(brief, length - 160).size()));
 }
 
-/// Returns what is known of a fatal error by its parts, or else the error as it stands.
-Symptom fatal_error(std::string_view message, std::string_view cause_id, std::string_view name) {
+}  // namespace
+
+JobOutput::JobOutput(const std::string& file, Timeline& timeline)
+    : file_{file}, timeline_{timeline}, file_rank_{rank_in_name(file)} {
+  if (file_rank_) timeline_.ranks.note(*file_rank_);
+}
+
+Symptom JobOutput::fatal_error(std::string_view message, std::string_view cause_id,
+                               std::string_view name) {
   if (auto known = find_symptom(message, Context::fatal_error)) return std::move(*known);
   if (auto known = told_in_last_words(message)) return std::move(*known);
   return unknown_error(cause_id, name, message);
 }
 
-/// Whether the record says that the program ended, and leaves it to the errors above to say why.
-bool gives_no_reason(const Symptom& symptom, std::string_view text, bool is_exception) {
+bool JobOutput::gives_no_reason(const Symptom& symptom, std::string_view text, bool is_exception) {
   if (!is_exception) {
     return symptom.is("job.exit-status") || symptom.is("job.abort") ||
            symptom.is("job.worker-died");
@@ -79,22 +73,6 @@ bool gives_no_reason(const Symptom& symptom, std::string_view text, bool is_exce
   return symptom.is("job.exit-status") || contains_any(own_words, {"NoneType", "Broken pipe"}) ||
          (symptom.follows == Follows::own_error && text == "AssertionError") ||
          (tone_of(own_words).only_outcome && tone_of(own_words).trouble >= Trouble::stated);
-}
-
-/// Turns `File "train.py", line 7, in step` into "train.py:7, in step".
-std::string frame_text(std::string_view frame) {
-  take(frame, "File \"");
-  return quote_of(replace_all(std::string{frame}, "\", line ", ":"), 200);
-}
-
-}  // namespace
-
-JobOutput::JobOutput(const std::string& file, Timeline& timeline)
-    : file_{file},
-      timeline_{timeline},
-      file_rank_{rank_in_name(file)},
-      lines_to_follow_{lines_followed} {
-  if (file_rank_) timeline_.ranks.note(*file_rank_);
 }
 
 void JobOutput::read(Line line, std::uint64_t number, const std::optional<Symptom>& found) {
@@ -206,107 +184,6 @@ bool JobOutput::read_summary(const Line& line, std::uint64_t number) {
   }
   lines_to_follow_ = lines_followed;
   return true;
-}
-
-bool JobOutput::read_traceback(Process& process, Line& line, std::uint64_t number) {
-  std::string_view& text = line.message;
-  if (contains_any(text,
-                   {"The above exception was the direct", "handling of the above exception"})) {
-    return process.chained = true;
-  }
-  if (contains_any(text, {"Exception ignored ", "--- Logging error ---"})) {
-    return process.ignoring = true;
-  }
-  if (const std::size_t at = text.find(traceback_header); at != text.npos) {
-    if (!process.chained && process.record) add(*std::exchange(process.record, {}));
-    // IPython puts the exception's type there, which is no margin.
-    const std::string_view margin = trim(text.substr(0, std::min<std::size_t>(at, 200)));
-    const bool is_type = std::ranges::all_of(margin, is_word_character);
-    process.traceback = {.margin = std::string{is_type ? "" : margin},
-                         .indent = at == 0 ? line.indent : 1,
-                         .start = record_of({}, line, number)};
-    process.traceback->start.caught |= std::exchange(process.ignoring, false);
-    // PyTorch puts the rank before a traceback only if nothing caught the exception.
-    if (line.rank_is_global) process.traceback->start.progress_needed = much_progress;
-    lines_to_follow_ = lines_followed;
-    return true;
-  }
-
-  Traceback* const open = process.traceback ? &*process.traceback : nullptr;
-  if (open != nullptr && !open->margin.empty()) {
-    const std::string_view margin = open->margin;
-    if (same_but_for_digits(text.substr(0, margin.size()), margin)) {
-      text.remove_prefix(margin.size());
-      line.indent = take_while(text, [](char c) { return c == ' '; }).size();
-    }
-  }
-  // An exception group has a rule down its left side, and pytest an E.
-  while (take(text, "| ") || take(text, "E   ")) take_spaces(text);
-  if (open != nullptr && text.starts_with("File ")) {
-    // Unlike a script, a module that was started with -m flushes its output after the traceback.
-    if (contains(text, "_run_module_as_main")) open->start.progress_needed = much_progress;
-    open->innermost_frame = text.starts_with("File \"") ? frame_text(text) : "";
-    open->source_is_next = true;
-    lines_to_follow_ = lines_followed;
-    return true;
-  }
-  // Java and .NET put the exception that led to another below it, so that it is the last one.
-  std::string_view inner = text;
-  const bool is_inner = !take_any(inner, {"Caused by: ", "---> "}).empty();
-  if (!is_inner) take_any(inner, {"Unhandled exception. ", "Unhandled Exception: ", "Uncaught "});
-  if (take(inner, "Exception in thread \"")) inner = after(inner, "\" ").value_or("");
-  if (!exception_type(inner, false).empty()) {
-    text = inner;
-    if (is_inner && process.record && process.record->is_exception) process.record.reset();
-  }
-  const bool indented = open != nullptr && line.indent > open->indent;
-  const std::string_view type = exception_type(text, open != nullptr && !indented);
-  if (!type.empty()) read_exception(process, line, number, type);
-  return !type.empty() || text.empty() ||
-         (indented && open->start.quote.number + 2000 > number &&
-          (std::exchange(open->source_is_next, false) || line.level == Level::none));
-}
-
-void JobOutput::read_exception(Process& process, const Line& line, std::uint64_t number,
-                               std::string_view type) {
-  Record record = record_of(fatal_error(line.message, "job.exception", type), line, number);
-  record.is_exception = true;
-  if (auto traceback = std::exchange(process.traceback, {})) {
-    record.before = std::move(traceback->start.before);
-    record.progress_needed = traceback->start.progress_needed;
-    record.caught = traceback->start.caught;
-    if (!traceback->innermost_frame.empty()) {
-      record.details.push_back("raised at " + traceback->innermost_frame);
-    }
-  }
-  if (const auto task = reported_task(line.message); task && task->rank) {
-    record.quote.rank = task->rank;
-  }
-  const bool chained = std::exchange(process.chained, false);
-  lines_to_follow_ = lines_followed;
-  if (record.symptom.follows == Follows::everything) summary_until_ = number + 5;
-  std::optional<Record> earlier = std::exchange(process.record, std::move(record));
-  if (!earlier) return;
-  if (!chained) return add(std::move(*earlier));
-
-  // The last exception of a chain is the one that ended the program. An earlier one stands for the
-  // chain if the last gives no reason, or if it is more than the everyday kind that programs catch.
-  Record& last = *process.record;
-  const bool says_more =
-      last.symptom.follows >= Follows::own_error &&
-      (!earlier->symptom.generic || (gives_no_reason(last.symptom, last.quote.text, true) &&
-                                     contains(earlier->quote.text, ": ")));
-  if (says_more) {
-    earlier->progress_needed = last.progress_needed;
-    earlier->caught = last.caught;
-    earlier->further_lines = 0;
-    if (earlier->symptom.generic)
-      earlier->details.push_back("it led to " + quote_of(last.quote.text, 160));
-    last = std::move(*earlier);
-  } else {
-    last.details.push_back("it followed " + quote_of(earlier->quote.text, 160));
-    last.before = std::move(earlier->before);
-  }
 }
 
 /// The lines after an error often say more than its first, as NCCL's "Last error:" does.

@@ -33,6 +33,12 @@ class JobOutput {
   void finish(std::uint64_t lines);
 
  private:
+  static constexpr int lines_followed = 300;
+  static constexpr int some_progress = 2 * progress_line;
+  /// A dying program flushes up to 8 KiB of older output after its error, so this takes more.
+  static constexpr int much_progress = 130 * progress_line;
+  static constexpr int never_survived = 1 << 30;
+
   /// An error whose further lines may still come.
   struct Record {
     Quote quote;
@@ -73,12 +79,22 @@ class JobOutput {
     bool recovering = false;
   };
 
+  /// Returns what is known of a fatal error by its parts, or else the error as it stands.
+  static Symptom fatal_error(std::string_view message, std::string_view cause_id,
+                             std::string_view name);
+  /// Whether a record says that the program ended, and leaves it to the errors above to say why.
+  static bool gives_no_reason(const Symptom& symptom, std::string_view text, bool is_exception);
+  static void join_chain(Record earlier, Record& last);
+
   Quote quote_at(const Line& line, std::uint64_t number) const;
   Record record_of(Symptom symptom, const Line& line, std::uint64_t number);
   Process& process_of(const Line& line);
   void note_place(Line& line);
   bool read_summary(const Line& line, std::uint64_t number);
   bool read_traceback(Process& process, Line& line, std::uint64_t number);
+  void begin_traceback(Process& process, const Line& line, std::uint64_t number,
+                       std::string_view before_header);
+  void read_frame(Traceback& traceback, std::string_view frame);
   void read_exception(Process& process, const Line& line, std::uint64_t number,
                       std::string_view type);
   bool extend_record(Process& process, const Line& line, std::uint64_t number,
@@ -108,7 +124,7 @@ class JobOutput {
   std::string heading_;             // The line before, if it ends with a colon.
   std::optional<std::size_t> last_exception_;
   Time last_time_;
-  int lines_to_follow_;
+  int lines_to_follow_ = lines_followed;
 
   // These are the fields of the entry of a launcher's summary that is being read.
   std::string summary_host_;

@@ -4,159 +4,15 @@
 #include <cerrno>
 #include <string>
 #include <system_error>
-#include <unordered_map>
 #include <vector>
 
+#include "logs/prose.hpp"
 #include "support/cursor.hpp"
 #include "support/strings.hpp"
 #include "support/vectors.hpp"
 
 namespace cudactl::logs {
 namespace {
-
-/// The part that a word plays in a sentence about trouble.
-enum class Sense {
-  none,
-  error,    ///< A noun for it.
-  errors,   ///< The same in the plural, which tests and summaries count.
-  failure,  ///< A verb for it.
-  refusal,  ///< It starts what could not be done.
-  defect,   ///< It says what was wrong.
-  doubt,    ///< The same, but healthy programs use it too.
-  negation,
-  needed,    ///< What a program needs a thing to be. Negated, it is a defect.
-  resource,  ///< What a program cannot do without.
-  harmless,  ///< What is no loss when there is none.
-  measured,  ///< Beside "error" it makes a quantity or a feature of that.
-  leaving,
-  winding_down,  ///< A program that has failed does this too.
-  success,
-  recovery,
-};
-
-Sense sense_of(std::string_view word) {
-  static constexpr std::pair<Sense, std::string_view> lexicon[]{
-      {Sense::error,
-       "error err exception failure fault fatal panic abort crash segfault violation erreur fehler "
-       "erro errore"},
-      {Sense::errors, "errors failures exceptions"},
-      {Sense::failure,
-       "fail fails failed failing aborted aborting aborts crashed crashes died dies panicked "
-       "errored unsuccessful unsuccessfully abnormal abnormally"},
-      {Sense::refusal, "cannot can't cant couldn't unable refuse refusing"},
-      {Sense::defect,
-       "invalid illegal unsupported unrecognized unrecognised unexpected unexpectedly unhandled "
-       "uncaught undefined unavailable unreachable unresolved unrecoverable unimplemented "
-       "unauthorized unhealthy unresponsive unstable unsatisfiable incompatible inconsistent "
-       "incorrect insufficient impossible mismatch mismatched misaligned malformed corrupt "
-       "corrupted corruption denied refused rejected forbidden exceeded exceeds exhausted overflow "
-       "deadlock diverged faulty killed evicted wrong oom"},
-      {Sense::doubt,
-       "unknown missing lost bad broken dead stuck hang hung timeout nan must should requires "
-       "required "
-       "expected empty busy expired terminated cancelled canceled interrupted problem sorry"},
-      {Sense::negation,
-       "no not never without neither none don't doesn't didn't isn't aren't wasn't won't hasn't"},
-      {Sense::needed,
-       "found find supported support available exist exists enough allowed permitted valid "
-       "implemented installed initialized initialised compatible match responding defined "
-       "recognized recognised open load loaded converge converged fit compiled built detected "
-       "satisfied positive finite"},
-      {Sense::resource,
-       "device devices gpu gpus cuda opencl platform platforms driver kernel memory space such "
-       "suitable usable capable matching resources bounds range"},
-      {Sense::harmless,
-       "issue issues problems warning warnings leak leaks change changes work need longer "
-       "vulnerabilities running"},
-      {Sense::measured,
-       "mean absolute relative squared square max maximum min average rms standard train training "
-       "validation val percent rate estimate estimated tolerance tolerant bar bars norm threshold "
-       "handling handler checking reporting logging log correcting correction analysis page "
-       "messages"},
-      {Sense::leaving, "exiting quitting quit terminating stopping stop giving bailing halting"},
-      {Sense::winding_down,
-       "closing closed cleaning cleanup shutting shutdown stopped destroy killing releasing "
-       "freeing destroying saving writing waiting "
-       "removing "
-       "deleting dumping printing finalizing sending leaving unloading warning during nothing "
-       "something"},
-      {Sense::success,
-       "done finished completed complete success successful successfully succeeded passed normally "
-       "gracefully"},
-      {Sense::recovery,
-       "retrying retry recover recovered skipping skipped falling fallback continuing ignoring "
-       "ignored reducing defaulting"},
-  };
-  static const auto senses = [] {
-    std::unordered_map<std::string_view, Sense> all;
-    for (auto [sense, rest] : lexicon) {
-      for (; !rest.empty(); take_spaces(rest)) all.emplace(take_until(rest, " "), sense);
-    }
-    return all;
-  }();
-  const auto found = senses.find(word);
-  return found == senses.end() ? Sense::none : found->second;
-}
-
-/// A word of a message, in lower case.
-struct Word {
-  std::string_view text;
-  std::string_view rest;  ///< All that follows it.
-  Sense sense = Sense::none;
-  bool starts_clause = false;
-  bool in_status = false;  ///< It is a part of a name such as CL_OUT_OF_RESOURCES.
-  bool is_name = false;    ///< It is spelt like an identifier, or is the end of a file's name.
-
-  bool is_number() const { return !text.empty() && is_digit(text.front()); }
-};
-
-/// Whether a word is a part of a path, an option, a tag, a compound or a dotted name.
-bool is_joined(std::string_view before, std::string_view rest) {
-  const auto joins = [](char mark, char beyond) {
-    return mark == '/' || mark == '\\' ||
-           ((mark == '-' || mark == '.') && is_letter(beyond) && !is_capital(beyond));
-  };
-  return ends_with_any(before, {"--", "/", "\\", " #"}) ||
-         (rest.size() > 1 && joins(rest[0], rest[1])) ||
-         (before.size() > 1 && before.back() == '-' && is_letter(before[before.size() - 2]));
-}
-
-/// Splits a message into words. Paths and the names of variables are left out.
-std::vector<Word> prose_of(std::string_view message, std::string_view lowered) {
-  std::vector<Word> prose;
-  for (std::string_view rest = lowered; !rest.empty();) {
-    const std::string_view gap = take_while(rest, [](char c) { return !is_word_character(c); });
-    const std::size_t at = lowered.size() - rest.size();
-    take_while(rest, is_word_character);
-    if (rest.starts_with("'t") && lowered[lowered.size() - rest.size() - 1] == 'n')
-      take(rest, "'t");
-    std::string_view text = lowered.substr(at, lowered.size() - rest.size() - at);
-    const std::string_view spelt = message.substr(at, text.size());
-    if (text.empty() || is_joined(message.substr(0, at), message.substr(at + text.size())))
-      continue;
-    const bool starts_clause = prose.empty() || gap.find_first_of(":]>*!|") != gap.npos ||
-                               contains_any(gap, {". ", " - ", "  "});
-    const bool is_variable = starts_with_any(rest, {"=", " =", " set ", " is ", "\"", "("});
-    if (!contains(text, "_")) {
-      Sense sense = sense_of(text);
-      // These are names such as hipErrorNoDevice and ErrImagePull.
-      if (sense == Sense::none && !is_variable && text.size() > 8 &&
-          (contains_any(spelt.substr(1), {"Error", "Failed", "Exception"}) ||
-           (spelt.starts_with("Err") && is_capital(spelt[3])))) {
-        sense = Sense::defect;
-      }
-      const bool is_name = gap == "." || (std::ranges::any_of(spelt.substr(1), is_capital) &&
-                                          !std::ranges::all_of(spelt, is_capital));
-      prose.push_back({text, rest, sense, starts_clause, false, is_name});
-    } else if (!is_variable && std::ranges::none_of(spelt, [](char c) { return c >= 'a'; })) {
-      for (; !text.empty(); take_all(text, "_")) {
-        const std::string_view part = take_until(text, "_");
-        prose.push_back({part, rest, sense_of(part), false, true});
-      }
-    }
-  }
-  return prose;
-}
 
 /// Whether what follows a word makes a field of it, with a value that tells of no trouble.
 bool has_harmless_value(std::string_view rest) {
@@ -405,14 +261,6 @@ int progress_in(std::string_view lowered) {
   return contains(lowered, "\" 200") ? progress_line : 0;
 }
 
-/// Whether it holds an address such as 0x7f85d6f5bea5.
-bool has_address(std::string_view message) {
-  for (auto rest = after(message, "0x"); rest; rest = after(*rest, "0x")) {
-    if (take_all(*rest, "0123456789abcdefABCDEF").size() >= 6) return true;
-  }
-  return false;
-}
-
 }  // namespace
 
 Tone tone_of(std::string_view message, Level level) {
@@ -463,55 +311,6 @@ Tone tone_of(std::string_view message, Level level) {
              [](char c) { return c == ' ' || c == ':' || c == '=' || c == '"' || c == '\''; });
   const auto whole = take_number(text);
   return whole && !text.starts_with('x') && (*whole == 0 || take_fraction(text) != 0);
-}
-
-bool heads_stack(std::string_view message) {
-  if (message.size() > 80 || !ends_with_any(message, {":", "*", "=", "-"})) return false;
-  std::string heading = lower(message);
-  std::erase_if(heading, [](char c) { return !is_letter(c); });
-  return heading.size() < 32 &&
-         contains_any(heading, {"backtrace", "stacktrace", "stackdump", "callstack", "memorymap"});
-}
-
-bool is_stack_frame(std::string_view message) {
-  message = message.substr(0, 1000);
-  // NCCL logs each function that passes an error on.
-  if (const auto source = after(message, "NCCL INFO ")) {
-    std::string_view rest = *source;
-    return contains(take_until(rest, " "), ":") && take(rest, " -> ") && take_number(rest);
-  }
-  std::string_view rest = message;
-  take(rest, "[bt] ");
-  take(rest, "frame ");
-  const std::string_view mark = take_any(rest, {"#", "[", "(", "@"});
-  take_spaces(rest);
-  const bool is_numbered =
-      take_number(rest, 1, 3) && starts_with_any(rest, {" ", "]", ")", ":", "#"});
-  if (has_address(message)) {
-    return (is_numbered && !rest.starts_with(']')) || mark == "@" ||
-           contains_any(message, {"+0x", "+ 0x", ")[0x", ") [0x", "  at 0x", "  by 0x", " in ?? "});
-  }
-  // Java and JavaScript indent theirs behind "at", Julia numbers them, and Lua says "in function".
-  return (message.starts_with("at ") && (message.ends_with(')') || is_digit(message.back()))) ||
-         (is_numbered && mark == "[" && contains(rest, ".jl:")) ||
-         contains_any(message, {": in function ", ": in main chunk", " r-xp ", " rw-p ", " r--p "});
-}
-
-bool is_source_code(std::string_view message) {
-  // A shell's prompt is "user@host:~$ " or "[user@host dir]# ".
-  const std::string_view start = message.substr(0, 120);
-  const std::size_t prompt = std::min(start.find("$ "), start.find("# "));
-  const std::string_view before = start.substr(0, prompt);
-  if (prompt != start.npos && contains(before, "@") && std::ranges::count(before, ' ') <= 2) {
-    return true;
-  }
-  return starts_with_any(
-             message,
-             {"raise ",  "if ",      "elif ", "except ", "print(",   "assert ",        "// ",
-              "return ", "+ ",       "$ ",    "logger.", "logging.", "warnings.warn(", "throw ",
-              "printf(", "fprintf(", "│",     "--> ",    "---> ",    "----> ",         "-> ",
-              "File \"", ">>> "}) ||
-         message.ends_with(") {");
 }
 
 }  // namespace cudactl::logs

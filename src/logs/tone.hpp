@@ -4,8 +4,7 @@
 
 #include "logs/prefix.hpp"
 
-/// What can be told of a line in words that nothing here knows: by its level, by its grammar, and
-/// by its layout.
+/// What can be told of a line in words that nothing here knows: by its level and by its grammar.
 namespace cudactl::logs {
 
 enum class Trouble {
@@ -42,13 +41,5 @@ Tone tone_of(std::string_view message, Level level = Level::none);
 
 /// Whether the text starts like "error=0.25" or "failed: 0", as every line of a healthy job may.
 bool is_metric(std::string_view text);
-
-/// Whether it is a heading such as "Stack trace:".
-bool heads_stack(std::string_view message);
-/// It knows the frames of native code, NCCL, Java, .NET, JavaScript, Julia and Lua.
-bool is_stack_frame(std::string_view message);
-
-/// Programs quote their source in warnings and tracebacks, and shells echo their commands.
-bool is_source_code(std::string_view message);
 
 }  // namespace cudactl::logs
