@@ -8,6 +8,9 @@
 
 namespace cudactl::catalog {
 
+/// CUDA_ERROR_CONTAINED, which the headers of older toolkits lack.
+inline constexpr int contained_error = 226;
+
 struct ErrorAdvice {
   std::string_view usual_causes;  ///< Sentences.
   std::string_view fix;  ///< Set only where this error allows a narrower fix than its cause's.

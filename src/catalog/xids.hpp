@@ -17,12 +17,25 @@ constexpr auto enum_names(XidAction /*of*/) {
                     "check the power"};
 }
 
+/// What a serious Xid leaves behind until the GPU is reset. Its absence shows the cure.
+enum class XidTrace {
+  none,
+  memory_errors,  ///< A count of uncorrectable errors, or a pending remap.
+  link_down,      ///< An NVLink that is down, or has counted errors.
+  halt,           ///< The GPU runs no kernel.
+};
+
 /// One or more Xids that mean the same.
 struct Xid {
   std::array<int, 20> numbers;  ///< Zeros fill the rest.
   std::string_view meaning;     ///< A clause: "the GPU has fallen off the bus".
   std::string_view cause_id;
   XidAction action = XidAction::none;
+  XidTrace leaves = XidTrace::none;
+  /// The driver sets a recovery action for it, by NVIDIA's catalog and the module's source.
+  bool sets_recovery = false;
+  /// Only the text of its line tells whether it is harmless. The row has the worse case.
+  bool text_decides = false;
   std::string_view fix;      ///< Set only where this Xid allows a narrower fix than its cause's.
   bool consequence = false;  ///< It follows another Xid, which is the cause.
 };

@@ -24,6 +24,12 @@ Finding for_host(Finding finding, std::string sentence, std::vector<std::string>
   return std::move(finding).with_fix(Owner::host, std::move(sentence), std::move(commands));
 }
 
+/// A reset tends to hang where the firmware does.
+bool is_cured_by_reset(const XidClass& xid, const Gpu& gpu) {
+  return xid.action == XidAction::reset_gpu && xid.certain && xid.cause->id != "gsp.unresponsive" &&
+         can_be_reset(gpu);
+}
+
 // Each of these narrows the catalogue's fix for one cause, which the finding already has.
 
 Finding narrow_lost_gpu(Finding finding, const Evidence& evidence, const Gpu& /*gpu*/) {
@@ -237,12 +243,17 @@ Finding with_fix_for(Finding finding, const Evidence& evidence, const catalog::C
 Finding with_fix_for(Finding finding, const Evidence& evidence, const XidClass& xid,
                      const Gpu& gpu) {
   finding = with_fix_for(std::move(finding), evidence, *xid.cause, gpu);
-
   if (xid.has_own_fix()) finding.fix = xid.next_step;
-  if (xid.action == XidAction::reset_gpu && can_be_reset(gpu) &&
-      xid.cause->id != "gsp.unresponsive") {
-    finding.commands = {smi_command(gpu, "--gpu-reset")};
-  }
+  if (is_cured_by_reset(xid, gpu)) finding.commands = {smi_command(gpu, "--gpu-reset")};
+  return finding;
+}
+
+Finding with_xid(Finding finding, const host::XidMessage& xid, const Gpu& gpu) {
+  const XidClass what = classify(xid);
+  finding = for_host(std::move(finding), std::string{what.next_step}).because(*what.cause);
+  if (xid.nvswitch) return finding;
+  finding.xid = xid.number;
+  if (is_cured_by_reset(what, gpu)) finding.commands = {smi_command(gpu, "--gpu-reset")};
   return finding;
 }
 

@@ -25,6 +25,9 @@ Finding with_fix_for(Finding finding, const Evidence& evidence, const catalog::C
 /// The same for the cause of an Xid, unless the Xid has a fix of its own.
 Finding with_fix_for(Finding finding, const Evidence& evidence, const XidClass& xid,
                      const Gpu& gpu);
+/// For an Xid that comes while a GPU is watched, when there is no snapshot: records its number, its
+/// cause as the reason, and its fix.
+Finding with_xid(Finding finding, const host::XidMessage& xid, const Gpu& gpu);
 
 /// How to give this kind of container GPUs.
 Finding with_gpus_for_container(Finding finding, const Evidence& evidence);

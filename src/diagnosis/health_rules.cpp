@@ -5,6 +5,7 @@
 
 #include <algorithm>
 
+#include "catalog/errors.hpp"
 #include "catalog/shared_fixes.hpp"
 #include "diagnosis/fixes.hpp"
 #include "diagnosis/rules.hpp"
@@ -14,23 +15,11 @@
 namespace cudactl::diagnosis {
 namespace {
 
+using catalog::XidTrace;
 using nvml::RecoveryAction;
 
 /// A bank has eight spare rows, so this many can be the last of one.
 constexpr unsigned many_remaps = 8;
-constexpr int contained_error = 226;  // CUDA_ERROR_CONTAINED, which older headers lack.
-
-/// The Xids for which the driver sets a recovery action, by NVIDIA's catalog and the module's
-/// source.
-constexpr int xids_with_recovery_action[]{48,  62,  64,  74,  79,  95,  109, 110, 119,
-                                          120, 136, 140, 143, 144, 145, 146, 147, 148,
-                                          149, 150, 154, 156, 158, 171, 172};
-/// These leave a count or a pending remap behind, which only a reset clears.
-constexpr int memory_xids[]{48, 64, 95, 140, 171, 172};
-/// These leave a link down.
-constexpr int nvlink_xids[]{74, 136, 144, 145, 146, 147, 148, 149, 150, 155};
-/// After these the GPU runs no kernel.
-constexpr int halting_xids[]{46, 54, 62, 79, 109, 110, 119, 120, 143, 151, 158, 167, 169};
 
 /// The driver asks for the IMEX domain's recovery only if the GPU itself needs none.
 bool asks_for_no_recovery(const Gpu& gpu) {
@@ -128,21 +117,22 @@ bool ran_a_kernel(const Evidence& evidence, const Gpu& gpu) {
 const char* cure_of(const Logged<ClassifiedXid>& xid, const Evidence& evidence, const Gpu& gpu) {
   const nvml::GpuState& state = gpu.readings();
   if (xid.stale) return "the module has been loaded anew since";
-  if (asks_for_no_recovery(gpu) && contains(xids_with_recovery_action, xid.number)) {
+  if (asks_for_no_recovery(gpu) && xid.sets_recovery) {
     return "the driver now asks for no recovery";
   }
   const bool nothing_pending =
       state.remapped_rows.map(&nvml::RemappedRows::pending).value == false ||
       state.page_retirement_pending.value == false;
-  if (contains(memory_xids, xid.number) && state.ecc_uncorrected.value == 0U && nothing_pending) {
+  if (xid.leaves == XidTrace::memory_errors && state.ecc_uncorrected.value == 0U &&
+      nothing_pending) {
     return "its counters are clean and no remap is pending, so it has been reset since";
   }
   const auto& links = state.nvlinks.value;
   const auto recoveries = state.nvlink_errors.map(&nvml::NvLinkErrors::recovery).value;
-  if (contains(nvlink_xids, xid.number) && links && links->down.empty() && recoveries == 0U) {
+  if (xid.leaves == XidTrace::link_down && links && links->down.empty() && recoveries == 0U) {
     return "all its NVLinks are up, and have counted no errors";
   }
-  if (contains(halting_xids, xid.number) && ran_a_kernel(evidence, gpu)) {
+  if (xid.leaves == XidTrace::halt && ran_a_kernel(evidence, gpu)) {
     return "it has just run a kernel, with right results";
   }
   // These readings come from the firmware.
@@ -155,9 +145,9 @@ const char* cure_of(const Logged<ClassifiedXid>& xid, const Evidence& evidence, 
 /// Whether a later check could see that a reset has cured it.
 bool reset_shows(const ClassifiedXid& xid, const Gpu& gpu) {
   const nvml::GpuState& state = gpu.readings();
-  return contains(halting_xids, xid.number) ||
-         (contains(memory_xids, xid.number) && !state.ecc_uncorrected.unsupported()) ||
-         (contains(nvlink_xids, xid.number) && !state.nvlink_errors.unsupported());
+  return xid.leaves == XidTrace::halt ||
+         (xid.leaves == XidTrace::memory_errors && !state.ecc_uncorrected.unsupported()) ||
+         (xid.leaves == XidTrace::link_down && !state.nvlink_errors.unsupported());
 }
 
 std::optional<Finding> evaluate_xids(const Evidence& evidence, const Gpu& gpu) {
@@ -190,7 +180,7 @@ std::optional<Finding> evaluate_xids(const Evidence& evidence, const Gpu& gpu) {
   const bool cured = cure != nullptr;
   Finding finding =
       evidence.with_xids(problem(cured ? Status::warn : Status::fail, "{} logged Xid {}: {}",
-                                 gpu.id.label(), xid.number, xid.meaning),
+                                 gpu.id.label(), xid.number, xid.clause()),
                          &gpu);
   finding.xid = xid.number;
   if (cured) {
@@ -244,7 +234,7 @@ Findings pending_recoveries(const Evidence& evidence) {
 
 std::optional<Finding> recovery_needed(const Evidence& evidence) {
   if (auto asked = evidence.blamed(pending_recoveries(evidence))) return asked;
-  if (evidence.error() != contained_error) return {};
+  if (evidence.error() != catalog::contained_error) return {};
   return met_by_a_call(evidence, "a hardware error, which it contained");
 }
 

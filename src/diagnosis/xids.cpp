@@ -1,10 +1,14 @@
 #include "diagnosis/xids.hpp"
 
+#include <fmt/format.h>
+
 #include <algorithm>
 #include <array>
 #include <cstdint>
 #include <string>
+#include <utility>
 
+#include "support/cursor.hpp"
 #include "support/parse.hpp"
 #include "support/strings.hpp"
 #include "support/vectors.hpp"
@@ -20,9 +24,12 @@ XidClass joined_with_cause(const catalog::Xid& row) {
           .meaning = row.meaning.empty() ? cause.meaning : row.meaning,
           .fault = cause.fault,
           .action = row.action,
+          .leaves = row.leaves,
+          .sets_recovery = row.sets_recovery,
           .next_step = row.fix.empty() ? cause.fix : row.fix,
           .consequence = row.consequence,
-          .known = cause.id != "xid.unknown"};
+          .known = cause.id != "xid.unknown",
+          .certain = !row.text_decides};
 }
 
 bool says_non_fatal(std::string_view text) {
@@ -61,8 +68,18 @@ std::optional<XidClass> classify_recovery(std::string_view text) {
   const auto recoveries = catalog::xid_recoveries();
   if (!number || *number >= recoveries.size()) return std::nullopt;
   XidClass asked = joined_with_cause(recoveries[*number]);
-  asked.consequence = true;
+  asked.sets_recovery = asked.consequence = true;
   return asked;
+}
+
+/// The Xid that this one names may have left the log, and it was bad enough to stop a process.
+std::optional<XidClass> classify_by_named_cause(std::string_view text) {
+  const auto named = number_after(text, "caused by previous Xid");
+  auto earlier = named ? find_xid(static_cast<int>(*named)) : std::nullopt;
+  if (!earlier) return std::nullopt;
+  earlier->caused_by = static_cast<int>(*named);
+  earlier->consequence = earlier->certain = true;
+  return earlier;
 }
 
 const catalog::Xid& nvswitch_row(const host::XidMessage& xid) {
@@ -86,14 +103,20 @@ std::optional<XidClass> find_xid(int number) {
   return joined_with_cause(xid_rows::retired);
 }
 
-bool is_nvlink_error(int xid) { return xid == 74 || (xid >= 144 && xid <= 150); }
+std::string XidClass::clause() const {
+  return caused_by ? fmt::format("it follows Xid {}: {}", *caused_by, meaning)
+                   : std::string{meaning};
+}
 
 XidClass classify(const host::XidMessage& xid) {
   if (xid.nvswitch) return joined_with_cause(nvswitch_row(xid));
-  const auto entry = find_xid(xid.number);
+  auto entry = find_xid(xid.number);
   if (!entry) return joined_with_cause(xid_rows::unknown);
+  if (xid.text.empty()) return *entry;
+  const bool text_decides = !std::exchange(entry->certain, true);
   if (xid.number == 154) return classify_recovery(xid.text).value_or(*entry);
-  if (is_nvlink_error(xid.number) &&
+  if (entry->consequence) return classify_by_named_cause(xid.text).value_or(*entry);
+  if (text_decides &&
       (says_non_fatal(xid.text) || (xid.number == 74 && has_only_harmless_bits(xid.text)))) {
     return joined_with_cause(xid_rows::nvlink_non_fatal);
   }

@@ -6,6 +6,7 @@
 #include <functional>
 #include <utility>
 
+#include "diagnosis/fixes.hpp"
 #include "diagnosis/xids.hpp"
 #include "host/kernel_log.hpp"
 #include "support/vectors.hpp"
@@ -29,27 +30,29 @@ std::vector<host::XidMessage> xids_of(const GpuRecord& gpu, const RunRecord& rec
   return xids;
 }
 
-void add_xid(MachineEvents& events, const GpuRecord& gpu, const host::XidMessage& xid) {
+void add_xid(MachineEvents& events, const GpuRecord& gpu, const host::XidMessage& xid,
+             bool succeeded) {
   const diagnosis::XidClass what = diagnosis::classify(xid);
   const std::string name = xid.name();
   if (what.fault == Fault::application) {
     // On a GPU that is shared, the bug may be another program's.
     if (gpu.was_used && gpu.shared_seconds == 0) {
       add_once(events.kernel_errors,
-               fmt::format("{} on {}: {}", name, gpu.id.label(), what.meaning));
+               fmt::format("{} on {}: {}", name, gpu.id.label(), what.clause()));
     }
     return;
   }
   if (what.action == diagnosis::XidAction::none || (what.consequence && !what.serious())) return;
-  const bool is_machine = what.fault != Fault::unknown || what.serious();
+  // An Xid that may have been harmless is no fault unless the program failed.
+  const bool is_machine =
+      (what.fault != Fault::unknown || what.serious()) && (what.certain || !succeeded);
   Finding finding =
       (is_machine ? fail : warn)(what.cause->id, "{}{}: {}", name,
-                                 xid.nvswitch ? "" : " on " + gpu.id.label(), what.meaning)
+                                 xid.nvswitch ? "" : " on " + gpu.id.label(), what.clause())
           .on_gpu(xid.nvswitch ? GpuId{} : gpu.id)
-          .with_evidence(xid.text)
-          .with_fix(Owner::host, std::string{what.next_step});
-  if (!xid.nvswitch) finding.xid = xid.number;
-  (is_machine ? events.faults : events.warnings).push_back(std::move(finding));
+          .with_evidence(xid.text);
+  (is_machine ? events.faults : events.warnings)
+      .push_back(diagnosis::with_xid(std::move(finding), xid, {.id = gpu.id}));
 }
 
 void add_readings(MachineEvents& events, const GpuRecord& gpu, const RunRecord& record) {
@@ -77,7 +80,9 @@ MachineEvents machine_events(const RunRecord& record) {
   MachineEvents events;
   for (const GpuRecord& gpu : record.gpus.gpus()) {
     if (record.gpus.any_used() && !gpu.was_used) continue;
-    for (const host::XidMessage& xid : xids_of(gpu, record)) add_xid(events, gpu, xid);
+    for (const host::XidMessage& xid : xids_of(gpu, record)) {
+      add_xid(events, gpu, xid, record.succeeded());
+    }
     add_readings(events, gpu, record);
   }
   // NVML may not even count a GPU that is lost, or may hang at its start.

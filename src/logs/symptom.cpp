@@ -20,9 +20,6 @@
 namespace cudactl::logs {
 namespace {
 
-/// CUDA_ERROR_CONTAINED, which the headers of older toolkits lack.
-constexpr auto contained_error = static_cast<CUresult>(226);
-
 std::string process_of(const host::XidMessage& xid) {
   if (!xid.pid) return xid.process.substr(0, 64);
   if (xid.process.empty()) return fmt::format("pid {}", *xid.pid);
@@ -107,58 +104,48 @@ Symptom symptom_of(const JobError& error) {
 
 Symptom symptom_of(const host::XidMessage& xid) {
   const diagnosis::XidClass what = diagnosis::classify(xid);
-  // Xid 43 only says that a program's own fault, which has a line of its own, has stopped it.
-  const bool follows = what.consequence || (!xid.nvswitch && xid.number == 43);
-  const bool nvlink = xid.nvswitch || diagnosis::is_nvlink_error(xid.number);
-  Symptom symptom{.name = xid.name(),
-                  .kind = what.meaning,
-                  .cause = what.cause,
-                  .meaning = std::string{what.meaning},
-                  .next_step = std::string{what.next_step},
-                  .fault = what.fault,
-                  .exit = what.cause->exit,
-                  .follows = follows ? Follows::any_error : Follows::gpu_fault,
-                  .xid = xid.number,
-                  .from_kernel = true,
-                  .nvswitch = xid.nvswitch,
-                  .nvlink = nvlink,
-                  .pci_bus_id = xid.pci_bus_id,
-                  .process = process_of(xid)};
-  // The Xid that this one names may have left the log, and it was bad enough to stop a process.
-  const auto named = follows ? number_after(xid.text, "caused by previous Xid") : std::nullopt;
-  if (const auto earlier = named ? diagnosis::find_xid(static_cast<int>(*named)) : std::nullopt) {
-    symptom.meaning = fmt::format("it follows Xid {}: {}", *named, earlier->meaning);
-    symptom.next_step = earlier->next_step;
-    symptom.cause = earlier->cause;
-    symptom.fault = earlier->fault;
-    symptom.exit = earlier->cause->exit;
-  }
-  return symptom;
+  const bool nvlink = xid.nvswitch || what.leaves == catalog::XidTrace::link_down ||
+                      what.cause->id == "nvlink.recovered";
+  return {.name = xid.name(),
+          .kind = what.meaning,
+          .cause = what.cause,
+          .meaning = what.clause(),
+          .next_step = std::string{what.next_step},
+          .fault = what.fault,
+          .exit = what.cause->exit,
+          .follows = what.consequence ? Follows::any_error : Follows::gpu_fault,
+          .xid = xid.number,
+          .from_kernel = true,
+          .nvswitch = xid.nvswitch,
+          .nvlink = nvlink && !what.caused_by,
+          .pci_bus_id = xid.pci_bus_id,
+          .process = process_of(xid)};
 }
 
 Symptom symptom_of(const catalog::CudaError& error) {
   const catalog::Cause& cause = error.cause();
-  Symptom symptom{
-      .name = fmt::format("CUDA error {}", error.number),
-      .kind = error.name(),
-      .cause = &cause,
-      .meaning = std::string{error.meaning},
-      .next_step = std::string{error.fix()},
-      .fault = cause.fault,
-      .exit = cause.exit,
-      .cuda_error = &error,
-      .nvlink = is_one_of(error.number, {CUDA_ERROR_NVLINK_UNCORRECTABLE, contained_error}),
-      .sticky = error.sticky,
-      .gpu_memory = error.number == CUDA_ERROR_OUT_OF_MEMORY};
+  Symptom symptom{.name = fmt::format("CUDA error {}", error.number),
+                  .kind = error.name(),
+                  .cause = &cause,
+                  .meaning = std::string{error.meaning},
+                  .next_step = std::string{error.fix()},
+                  .fault = cause.fault,
+                  .exit = cause.exit,
+                  .cuda_error = &error,
+                  .nvlink = error.number == CUDA_ERROR_NVLINK_UNCORRECTABLE ||
+                            error.number == catalog::contained_error,
+                  .sticky = error.sticky,
+                  .gpu_memory = error.number == CUDA_ERROR_OUT_OF_MEMORY};
   symptom.lasting = error.sticky || symptom.exit > ExitStatus::answer_is_no ||
                     error.number == CUDA_ERROR_NO_BINARY_FOR_GPU;
   if ((error.sticky && error.number != CUDA_ERROR_ASSERT) || cause.fault != Fault::application ||
       error.number == CUDA_ERROR_INVALID_DEVICE) {
     symptom.follows = Follows::gpu_fault;
   }
-  if (is_one_of(error.number,
-                {CUDA_ERROR_DEINITIALIZED, contained_error, CUDA_ERROR_STREAM_CAPTURE_INVALIDATED}))
+  if (error.number == catalog::contained_error ||
+      is_one_of(error.number, {CUDA_ERROR_DEINITIALIZED, CUDA_ERROR_STREAM_CAPTURE_INVALIDATED})) {
     symptom.follows = Follows::any_error;
+  }
   return symptom;
 }
 

@@ -25,8 +25,9 @@ enum class Follows {
 
 /// What one record of a log says.
 struct Symptom {
-  std::string name;       ///< Such as "Xid 79", "CUDA error 700", "NCCL timeout" or "KeyError".
-  std::string_view kind;  ///< One of a few hundred, however many names there are.
+  std::string name;  ///< Such as "Xid 79", "CUDA error 700", "NCCL timeout" or "KeyError".
+  /// A constant text of the catalogue. Names come from the log and are endless; kinds are few.
+  std::string_view kind;
   const catalog::Cause* cause = nullptr;
   std::string meaning;  ///< The cause's, or a narrower clause.
   std::string next_step;

@@ -34,9 +34,7 @@ Finding describe_silence(const GpuId& gpu, const worker::WorkerFailure& trouble,
   Finding finding = (hung && !overdue ? warn : fail)(hung ? "driver.hung" : "driver.crashed", "{}",
                                                      trouble.description);
   if (!gpu.pci_bus_id.empty()) finding.evidence.push_back("this is " + gpu.label());
-  return std::move(finding)
-      .with_fix({}, fix::find_cause, {"cudactl doctor"})
-      .with_exit(ExitStatus::driver_died);
+  return std::move(finding).with_fix({}, fix::find_cause, {"cudactl doctor"});
 }
 
 Health health_of(const Gpu& gpu, std::span<const Finding> findings) {

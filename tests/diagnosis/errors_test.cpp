@@ -100,6 +100,16 @@ TEST_CASE("the line also decides which cause a report points to") {
   CHECK(cause_of(nvswitch + "20034, Fatal, Link 30 LTSSM Fault Up") == "nvswitch.fatal");
   CHECK(cause_of(nvswitch + "12028, Non-fatal, Link 32") == "nvlink.recovered");
   CHECK(cause_of("NVRM: Xid (PCI:0000:1b:00): 250, new") == "xid.unknown");
+  CHECK(cause_of("NVRM: Xid (PCI:0000:1b:00): 45, channel 0x8 caused by previous Xid 79") ==
+        "hardware.lost");
+  CHECK(cause_of("NVRM: Xid (PCI:0000:1b:00): 45, Ch 00000008") == "program.notice");
+}
+
+TEST_CASE("without its line, an Xid is certain only if the number says all") {
+  for (const int number : {74, 145, 154})
+    CHECK_FALSE(diagnosis::classify({.number = number}).certain);
+  for (const int number : {48, 79, 136}) CHECK(diagnosis::classify({.number = number}).certain);
+  CHECK(diagnosis::classify({.number = 145, .text = "RLW_SRC_TRACK Fatal XC0"}).certain);
 }
 
 TEST_CASE("a failure that no rule explains quotes the table") {

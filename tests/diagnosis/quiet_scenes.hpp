@@ -38,6 +38,8 @@ inline std::vector<Scene> warnings() {
        {},
        "recover 6 times"},
       {"nvlink.fault", "gpus=8 nvml.nvlinks=12 nvml.nvlinks-down@4=12", {}, "12 of the 12"},
+      {"gpu.xid", "", logged({xid(45, "channel 0x00000008 caused by previous Xid 62")}),
+       "follows Xid 62"},
       {"gpu.xid", "", logged({xid(250, "new")}), "does not know"},
       {"vgpu.unlicensed", "nvml.vgpu=1 nvml.licensed=0", {}, "slows down"},
       {"health.unreadable", "fail=nvmlDeviceGetTotalEccErrors:999", {}, "ECC counters"},

@@ -163,6 +163,14 @@ TEST_CASE("a fault of the machine during the run is the cause, and not the progr
   }
 }
 
+TEST_CASE("an Xid that may have been harmless counts only against a program that failed") {
+  const auto succeeded = Job{}.watch("", "on_gpu nvml.xid=74");
+  CHECK(succeeded.status == 0);
+  CHECK(succeeded.ids("warn") == Words{"nvlink.fault"});
+  const auto failed = Job{}.watch("", std::string{"on_gpu nvml.xid=74; "} + illegal_access);
+  CHECK(failed.json()["verdict"] == "hardware");
+}
+
 TEST_CASE("a GPU that was lost from the start is the cause of a kernel's error") {
   const auto result = Job{"lost=1"}.watch("", std::string{"sleep 0.5; "} + illegal_access);
   CHECK(result.ids("fail") == Words{"hardware.lost"});

@@ -162,7 +162,19 @@ TEST_CASE("an Xid that only NVML announces counts against the run") {
   CHECK(result.status == 5);
   CHECK_HAS(the_one(result, "check.errors", "fail"), "0: the GPU at 0000:1b:00.0 had Xid 48");
   CHECK_HAS(the_one(result, "check.errors", "warn"), "1: the GPU at 0000:2b:00.0 had Xid 74");
+  for (const Value& finding : result.json()["findings"].items()) {
+    if (finding["id"].text() != "check.errors") continue;
+    CHECK(contains(finding["fix"].text(), "--gpu-reset") == (finding["xid"] == Value(48)));
+  }
   CHECK_HAS(the_one(result, "check.errors", "pass"), "Xids");
+}
+
+TEST_CASE("an Xid of the firmware fails the run without blaming the hardware") {
+  const Rig rig{small_gpus + "nvml.xid=119"};
+  const auto result = rig.run("check --duration 1");
+  CHECK(result.status == 5);
+  CHECK(result.out.ends_with("FAIL: a GPU is unfit for work until it is reset.\n"));
+  CHECK_LACKS(result.out, "--gpu-reset");
 }
 
 TEST_CASE("without persistence mode, the errors that the load caused are still counted") {

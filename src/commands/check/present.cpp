@@ -15,6 +15,13 @@ bool shows_computing(const Finding& finding) {
   return finding.id == "check.kernel" && finding.status != Status::skip;
 }
 
+/// A serious Xid takes a GPU out of service even if the fault is the driver's or the firmware's.
+bool blames_hardware(const Finding& finding) {
+  const bool is_xid = is_one_of(finding.id, {"gpu.xid", "check.errors"}) && !finding.reason.empty();
+  return finding.status == Status::fail && finding.exit == ExitStatus::hardware_fault &&
+         (!is_xid || catalog::cause(finding.reason).fault == catalog::Fault::hardware);
+}
+
 /// Says why the check failed, by the worst of its failures.
 std::string failure_text(const Report& report, bool passive) {
   switch (report.exit_status()) {
@@ -23,7 +30,10 @@ std::string failure_text(const Report& report, bool passive) {
                  ? "CUDA is only partly usable here"
                  : "CUDA is not usable here";
     case ExitStatus::driver_died: return "the driver hung or crashed";
-    case ExitStatus::hardware_fault: return "the hardware is faulty";
+    case ExitStatus::hardware_fault:
+      return std::ranges::any_of(report.findings, blames_hardware)
+                 ? "the hardware is faulty"
+                 : "a GPU is unfit for work until it is reset";
     default: break;
   }
   std::string why =
@@ -124,7 +134,7 @@ void omit_repeats(std::size_t gpus, bool loaded, bool passive, Report& report) {
   };
 }
 
-/// The hidden passes would have said so, and a finding's evidence may have.
+/// An unreadable kernel log is mentioned once. The passes that say so are hidden for several GPUs.
 bool must_mention_unread_log(const Snapshot& snapshot, const Report& report) {
   if (snapshot.log.error == 0) return false;
   const std::string hint = diagnosis::Evidence{snapshot}.about_log();

@@ -2,6 +2,7 @@
 
 #include "catalog/shared_fixes.hpp"
 #include "diagnosis/evidence.hpp"
+#include "diagnosis/fixes.hpp"
 #include "diagnosis/xids.hpp"
 #include "probes/stress/rules.hpp"
 #include "support/strings.hpp"
@@ -56,8 +57,18 @@ Count growth_of(const Counter& counter, const GpuRun& run) {
   return *after >= *before ? *after - *before : *after;
 }
 
+/// Where only the missing text could tell that an Xid was harmless, the counters decide.
+Finding evaluate_xid(const host::XidMessage& xid, const Gpu& gpu, std::string_view verb) {
+  const diagnosis::XidClass what = diagnosis::classify(xid);
+  const FindingMaker verdict = what.serious() && what.certain ? fail : warn;
+  return diagnosis::with_xid(
+      verdict("check.errors", "{} {} {} during the run: {}",
+              xid.nvswitch ? "an NVSwitch" : gpu.id.label(), verb, xid.name(), what.clause()),
+      xid, gpu);
+}
+
 /// A finding for each Xid that was logged during the run and that `is_about` picks.
-std::vector<Finding> new_xids(const Interval& interval, const std::string& whose, auto is_about) {
+std::vector<Finding> new_xids(const Interval& interval, const Gpu& gpu, auto is_about) {
   if (interval.log_before.error != 0) return {};
   double known_until = -1;
   for (const auto& record : interval.log_before.records) {
@@ -67,13 +78,8 @@ std::vector<Finding> new_xids(const Interval& interval, const std::string& whose
   for (const host::LogRecord& record : interval.log_after.records) {
     const auto xid = host::parse_xid(record.text);
     if (record.last <= known_until || !xid || !is_about(*xid)) continue;
-    const diagnosis::XidClass meaning = diagnosis::classify(*xid);
-    const FindingMaker verdict = meaning.serious() ? fail : warn;
-    findings.push_back(verdict("check.errors", "{} logged {} during the run: {}", whose,
-                               xid->name(), meaning.meaning)
-                           .with_evidence(diagnosis::quote(record, interval.log_after))
-                           .with_fix(Owner::host, std::string{meaning.next_step}));
-    if (!xid->nvswitch) findings.back().xid = xid->number;
+    findings.push_back(evaluate_xid(*xid, gpu, "logged")
+                           .with_evidence(diagnosis::quote(record, interval.log_after)));
   }
   return findings;
 }
@@ -88,20 +94,11 @@ std::vector<Finding> announced_xids(const GpuRun& run, const Interval& interval)
   std::vector<Finding> findings;
   for (const int number : run.xids.value.value_or(std::vector<int>{})) {
     const host::XidMessage xid{.number = number, .pci_bus_id = run.gpu.id.pci_bus_id};
-    const diagnosis::XidClass meaning = diagnosis::classify(xid);
-    const bool logged = !new_xids(interval, "", [&](const host::XidMessage& other) {
+    const bool logged = !new_xids(interval, run.gpu, [&](const host::XidMessage& other) {
                            return other.number == number && other.pci_bus_id == xid.pci_bus_id;
                          }).empty();
     if (logged || is_of_another_instance(xid, run)) continue;
-    // Only the log's text tells whether an NVLink's error was fatal. The links' counters decide
-    // then.
-    const bool certain = !diagnosis::is_nvlink_error(number) && number != 154;
-    const FindingMaker verdict = meaning.serious() && certain ? fail : warn;
-    findings.push_back(verdict("check.errors", "{} had Xid {} during the run: {}",
-                               run.gpu.id.label(), number, meaning.meaning)
-                           .with_evidence("NVML announced it")
-                           .with_fix(Owner::host, std::string{meaning.next_step}));
-    findings.back().xid = number;
+    findings.push_back(evaluate_xid(xid, run.gpu, "had").with_evidence("NVML announced it"));
   }
   return findings;
 }
@@ -136,7 +133,7 @@ nvml::Parts counter_parts() {
 
 std::vector<Finding> evaluate_errors(const GpuRun& run, const Interval& interval) {
   const GpuId& gpu = run.gpu.id;
-  std::vector<Finding> findings = new_xids(interval, gpu.label(), [&](const host::XidMessage& xid) {
+  std::vector<Finding> findings = new_xids(interval, run.gpu, [&](const host::XidMessage& xid) {
     return xid.pci_bus_id == gpu.pci_bus_id && !is_of_another_instance(xid, run);
   });
   std::ranges::move(announced_xids(run, interval), std::back_inserter(findings));
@@ -162,8 +159,7 @@ std::vector<Finding> evaluate_errors(const GpuRun& run, const Interval& interval
 }
 
 std::vector<Finding> evaluate_switches(const Interval& interval) {
-  return new_xids(interval, "an NVSwitch",
-                  [](const host::XidMessage& xid) { return xid.nvswitch; });
+  return new_xids(interval, Gpu{}, [](const host::XidMessage& xid) { return xid.nvswitch; });
 }
 
 std::vector<Measurement> count_errors(const GpuRun& run) {
