@@ -24,6 +24,7 @@ struct Architecture {
   std::optional<Version> first_cuda;
   std::string_view models;
   bool tegra = false;
+  bool data_centre = false;  ///< No GeForce has this capability.
   int fp32_units = 0;
   int fp64_units = 0;
   std::optional<Capacity> capacity;
@@ -54,6 +55,7 @@ constexpr auto architectures = std::to_array<Architecture>({
     {.capability{6, 0},
      .first_cuda = Version{8, 0},
      .models = "p100 gp100",
+     .data_centre = true,
      .fp32_units = 64,
      .fp64_units = 32},
     {.capability{6, 1},
@@ -94,6 +96,7 @@ constexpr auto architectures = std::to_array<Architecture>({
     {.capability{8, 0},
      .first_cuda = Version{11, 0},
      .models = "a30 a100 a100d a800",
+     .data_centre = true,
      .fp32_units = 64,
      .fp64_units = 32,
      .capacity = Capacity{64, 32, 164},
@@ -127,6 +130,7 @@ constexpr auto architectures = std::to_array<Architecture>({
     {.capability{9, 0},
      .first_cuda = Version{11, 8},
      .models = "h20 h100 h200 h800 gh200",
+     .data_centre = true,
      .fp32_units = 128,
      .fp64_units = 64,
      .capacity = Capacity{64, 32, 228},
@@ -134,6 +138,7 @@ constexpr auto architectures = std::to_array<Architecture>({
     {.capability{10, 0},
      .first_cuda = Version{12, 8},
      .models = "b100 b200 gb200",
+     .data_centre = true,
      .fp32_units = 128,
      .fp64_units = 64,
      .capacity = Capacity{64, 32, 228},
@@ -142,6 +147,7 @@ constexpr auto architectures = std::to_array<Architecture>({
     {.capability{10, 3},
      .first_cuda = Version{12, 9},
      .models = "b300 gb300",
+     .data_centre = true,
      .fp32_units = 128,
      .fp64_units = 2,
      .capacity = Capacity{64, 32, 228},
@@ -173,6 +179,12 @@ constexpr auto architectures = std::to_array<Architecture>({
 constexpr std::string_view turing_without_tensor_cores =
     "gtx t400 t500 t550 t600 t1000 t1200 t2000 mx450 mx550";
 constexpr std::string_view reduced_fp64 = "h20 h800 cmp";
+/// These share their capability with GPUs for desktops.
+constexpr std::string_view data_centre_models =
+    "k10 k20 k40 k80 m4 m10 m40 m60 p4 p40 v100 v100s t4 t4g a2 a10 a10g a16 a40 l2 l4 l20 l40 "
+    "l40s";
+constexpr std::string_view arm_models = "gh200 gb200 gb300 t4g";
+constexpr ComputeCapability gb10{12, 1};
 
 /// From this major version on, the table may lack chips that are newer than this program.
 constexpr int first_open_major = 10;
@@ -183,11 +195,54 @@ const Architecture* find(ComputeCapability capability) {
   return row == architectures.end() ? nullptr : row;
 }
 
+std::vector<std::string> parts_of(std::string_view name) {
+  std::string lowered = lower(name);
+  std::erase(lowered, '_');
+  return words(replace_all(replace_all(lowered, "-", " "), ",", " "));
+}
+
 /// Whether one of the models is a whole word of a name such as "NVIDIA A100-SXM4-80GB".
 bool is_named(std::string_view models, std::string_view name) {
-  const auto parts = words(replace_all(lower(name), "-", " "));
+  const auto parts = parts_of(name);
   return std::ranges::any_of(words(models),
                              [&](const std::string& model) { return contains(parts, model); });
+}
+
+struct Model {
+  std::string name;  ///< As the table spells it.
+  ComputeCapability capability;
+};
+
+std::optional<Model> find_model(std::string_view name) {
+  if (name.ends_with("super")) name.remove_suffix(5);
+  if (name.ends_with("ti")) name.remove_suffix(2);
+  const std::string model{name};
+  for (const auto& row : architectures) {
+    for (const auto& gpu : words(row.models)) {
+      if (gpu == model || gpu == "rtx" + model || "rtx" + gpu == model)
+        return Model{gpu, row.capability};
+    }
+  }
+  return std::nullopt;
+}
+
+/// The models in a name, which may spell each in up to three words, as "RTX 6000 Ada" does.
+std::vector<std::string> models_in(std::string_view name) {
+  const auto parts = parts_of(name);
+  std::vector<std::string> models;
+  for (std::size_t first = 0; first < parts.size(); ++first) {
+    std::string joined;
+    for (std::size_t i = first; i < std::min(first + 3, parts.size()); ++i) {
+      if (auto model = find_model(joined += parts[i])) add_once(models, std::move(model->name));
+    }
+  }
+  return models;
+}
+
+/// GeForce models are numbered such as RTX 4090, and those for workstations such as RTX 4000.
+bool is_geforce_model(std::string_view model) {
+  return model.starts_with("gt") ||
+         (model.starts_with("rtx") && model.size() == 7 && model[5] >= '5');
 }
 
 }  // namespace
@@ -198,15 +253,32 @@ bool may_exist(ComputeCapability capability) {
 }
 
 std::optional<ComputeCapability> capability_of_model(std::string_view name) {
-  if (name.ends_with("super")) name.remove_suffix(5);
-  if (name.ends_with("ti")) name.remove_suffix(2);
-  const std::string model{name};
-  for (const auto& row : architectures) {
-    for (const auto& gpu : words(row.models)) {
-      if (gpu == model || gpu == "rtx" + model || "rtx" + gpu == model) return row.capability;
-    }
+  const auto model = find_model(name);
+  return model ? std::optional{model->capability} : std::nullopt;
+}
+
+ProductLine product_line_of(ComputeCapability capability, std::string_view name) {
+  const auto models = models_in(name);
+  if (contains(lower(name), "titan")) return ProductLine::titan;
+  if (is_named("geforce gtx", name) || std::ranges::any_of(models, is_geforce_model)) {
+    return ProductLine::geforce;
   }
-  return std::nullopt;
+  if (is_named("grid", name)) return ProductLine::grid;
+  if (is_named("quadro rtx", name)) return ProductLine::workstation;
+  const auto* const row = find(capability);
+  const bool data_centre = is_named("tesla", name) ||
+                           is_named(data_centre_models, join(models, " ")) ||
+                           (row != nullptr && row->data_centre);
+  if (data_centre) return ProductLine::data_centre;
+  return models.empty() || comes_with_arm(capability, name) ? ProductLine::unknown
+                                                            : ProductLine::workstation;
+}
+
+bool names_a_model(std::string_view name) { return !models_in(name).empty(); }
+
+bool comes_with_arm(ComputeCapability capability, std::string_view name) {
+  return capability == gb10 || is_tegra(capability) ||
+         is_named(arm_models, join(models_in(name), " "));
 }
 
 std::vector<std::string> architecture_and_model_names() {

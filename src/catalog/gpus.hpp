@@ -21,6 +21,16 @@ std::optional<ComputeCapability> capability_of_model(std::string_view name);
 /// "sm_90", "h100" and all their like.
 std::vector<std::string> architecture_and_model_names();
 
+/// The market that a GPU is sold in, which decides the brand that NVML reports for it.
+enum class ProductLine { unknown, titan, geforce, grid, workstation, data_centre };
+
+/// `name` is the driver's, or any that --arch takes: "NVIDIA GeForce RTX 4090", "4090", "sm_90".
+ProductLine product_line_of(ComputeCapability capability, std::string_view name);
+/// Whether such a name holds a model, and not only an architecture.
+bool names_a_model(std::string_view name);
+/// Whether the GPU is sold only together with an Arm processor.
+bool comes_with_arm(ComputeCapability capability, std::string_view name);
+
 /// Jetson and Drive chips.
 bool is_tegra(ComputeCapability capability);
 

@@ -34,54 +34,18 @@ constexpr auto brands = std::to_array<Brand>({
     {"titanrtx", 16},
 });
 
-/// A GPU is of the first line whose part its name holds, in lower case and without separators.
-struct ProductLine {
-  std::string_view parts;
-  std::string_view brands;
-};
-
-constexpr auto product_lines = std::to_array<ProductLine>({
-    {"titan", "titan titanrtx"},
-    {"geforce gtx rtx205 rtx206 rtx207 rtx208 rtx305 rtx306 rtx307 rtx308 rtx309 rtx405 rtx406 "
-     "rtx407 rtx408 rtx409 rtx505 rtx506 rtx507 rtx508 rtx509",
-     "geforce"},
-    {"grid", "grid vapps vpc vcs vws cloudgaming"},
-    {"quadro rtx", "quadro quadrortx nvidiartx nvidia"},
-    {"tesla v100 p100 t4 a2 a10 a16 a30 a40 a800 l2 l4 h20 h100 h800 b100 b200 b300",
-     "tesla nvidia"},
-});
-
-/// No GeForce has one of these capabilities.
-constexpr auto data_centre_capabilities =
-    std::to_array<Version>({{6, 0}, {8, 0}, {9, 0}, {10, 0}, {10, 3}});
-
-/// These GPUs come only with an Arm processor.
-constexpr std::string_view arm_products = "gh200 gb200 gb300 t4g";
-constexpr ComputeCapability gb10{12, 1};
-
-bool is_named(const TargetMachine& gpu, std::string_view parts) {
-  std::string name = lower(gpu.label());
-  std::erase_if(name, [](char c) { return c == ' ' || c == '-' || c == '_'; });
-  return std::ranges::any_of(words(parts), [&](const auto& part) { return contains(name, part); });
-}
-
-/// Whether the target was named as a product, such as "h100", and not as "9.0" or "sm_90".
-bool names_a_product(const TargetMachine& gpu) {
-  const std::string name = lower(gpu.label());
-  return name.find_first_of("0123456789") > 0 && !name.empty() && !name.starts_with("sm") &&
-         !name.starts_with("compute");
-}
-
-bool has_capability(const TargetMachine& gpu, std::span<const Version> capabilities) {
-  return contains(capabilities, Version{gpu.capability.major, gpu.capability.minor});
-}
-
-std::optional<std::string_view> brand_names(const TargetMachine& gpu) {
-  for (const ProductLine& line : product_lines) {
-    if (is_named(gpu, line.parts)) return line.brands;
+/// The brands that NVML reports for the GPUs of a line. Empty if it may be any.
+std::string_view brands_of(catalog::ProductLine line) {
+  using enum catalog::ProductLine;
+  switch (line) {
+    case titan: return "titan titanrtx";
+    case geforce: return "geforce";
+    case grid: return "grid vapps vpc vcs vws cloudgaming";
+    case workstation: return "quadro quadrortx nvidiartx nvidia";
+    case data_centre: return "tesla nvidia";
+    case unknown: break;
   }
-  if (has_capability(gpu, data_centre_capabilities)) return product_lines.back().brands;
-  return std::nullopt;
+  return "";
 }
 
 }  // namespace
@@ -112,17 +76,16 @@ std::string likely_processor(Targets node) {
   if (!node.empty() && !node.front().processor.empty()) return node.front().processor;
   std::string likely;
   for (const TargetMachine& gpu : node) {
-    if (is_named(gpu, arm_products) || gpu.capability == gb10 || catalog::is_tegra(gpu.capability))
-      return "aarch64";
-    if (names_a_product(gpu)) likely = "x86_64";
+    if (catalog::comes_with_arm(gpu.capability, gpu.label())) return "aarch64";
+    if (!gpu.name.empty() || catalog::names_a_model(gpu.typed)) likely = "x86_64";
   }
   return likely;
 }
 
 std::vector<Brand> possible_brands(const TargetMachine& gpu) {
   std::vector<Brand> possible{brands.begin(), brands.end()};
-  if (const auto listed = brand_names(gpu)) {
-    const auto names = words(*listed);
+  const auto names = words(brands_of(catalog::product_line_of(gpu.capability, gpu.label())));
+  if (!names.empty()) {
     std::erase_if(possible, [&](const Brand& each) { return !contains(names, each.name); });
   }
   return possible;

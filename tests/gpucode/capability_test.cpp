@@ -5,6 +5,7 @@
 #include <string>
 #include <vector>
 
+#include "catalog/gpus.hpp"
 #include "support/strings.hpp"
 #include "support/usage_error.hpp"
 
@@ -18,6 +19,28 @@ std::string parsed_list(std::string_view text) {
     items.push_back(to_string(arch) + '=' + typed);
   }
   return join(items, "|");
+}
+
+TEST_CASE("every spelling of a GPU's name gives the same product line") {
+  using enum catalog::ProductLine;
+  const std::vector<std::pair<catalog::ProductLine, std::string>> lines{
+      {geforce, "4090|rtx4090|rtx_4090|NVIDIA GeForce RTX 4070 Ti SUPER|3090ti|gtx1080"},
+      {titan, "titanv|NVIDIA TITAN RTX"},
+      {workstation,
+       "a4000|t400|rtxa4000|NVIDIA RTX A6000|RTX 6000 Ada Generation|rtxpro6000|Quadro P400"},
+      {data_centre, "l4|NVIDIA L40S|a10g|Tesla T4|NVIDIA A100-SXM4-80GB|sm_90"},
+      {grid, "GRID A100D-40C"},
+      {unknown, "sm_89|8.6|orin"}};
+  for (const auto& [line, names] : lines) {
+    for (const std::string& name : split(names, '|')) {
+      CAPTURE(name);
+      CHECK(catalog::product_line_of(parse_capability(name), name) == line);
+    }
+  }
+  CHECK(catalog::names_a_model("4090"));
+  CHECK_FALSE(catalog::names_a_model("90"));
+  CHECK(catalog::comes_with_arm({9, 0}, "NVIDIA GH200 480GB"));
+  CHECK_FALSE(catalog::comes_with_arm({9, 0}, "h200"));
 }
 
 TEST_CASE("a capability is typed as a number or as a GPU's name") {
