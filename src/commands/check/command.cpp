@@ -5,7 +5,6 @@
 #include "compat/jit/cases.hpp"
 #include "compat/jit/findings.hpp"
 #include "diagnosis/assurance.hpp"
-#include "diagnosis/fixes.hpp"
 #include "diagnosis/requirements.hpp"
 #include "gpu/capability.hpp"
 #include "probes/smoke/check.hpp"
@@ -88,11 +87,6 @@ Report run(const Invocation& invocation) {
   if (environment) {
     std::ranges::move(python::gate_findings(*environment, smoke::proven_gpus(snapshot), snapshot),
                       std::back_inserter(report.findings));
-  }
-  // The rules have fitted their own fixes to a virtual machine or a container. The tests have not.
-  for (Finding& finding : report.findings) {
-    if (finding.id.starts_with("check."))
-      finding = diagnosis::fitted_to(snapshot.platform, std::move(finding));
   }
   add_vendor_details(runner, snapshot, report.findings);
   present(snapshot, runs, {.passive = passive, .verbose = arguments.has("--verbose")}, report);

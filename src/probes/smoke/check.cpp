@@ -5,6 +5,7 @@
 
 #include "catalog/shared_fixes.hpp"
 #include "diagnosis/assurance.hpp"
+#include "diagnosis/fixes.hpp"
 #include "probes/smoke/probes.hpp"
 #include "runner/survey.hpp"
 #include "support/strings.hpp"
@@ -90,7 +91,8 @@ std::vector<Finding> evaluate(const Snapshot& snapshot) {
       if (result == nullptr) {
         findings.push_back(diagnosis::not_completed(step.id).on_device(gpu.id.ordinal));
       } else {
-        (result->status == Status::fail ? problems : findings).push_back(*result);
+        (result->status == Status::fail ? problems : findings)
+            .push_back(diagnosis::fitted_to(snapshot.platform, *result));
       }
     }
     if (result_of(snapshot, gpu, steps[0]) == nullptr) continue;
@@ -133,8 +135,10 @@ std::vector<Finding> evaluate_passively(const Snapshot& snapshot) {
 
 std::vector<Finding> evaluate_start(const Snapshot& snapshot) {
   std::vector<Finding> findings = diagnosis::diagnose(snapshot);
-  std::ranges::copy_if(snapshot.results, std::back_inserter(findings),
-                       [](const Finding& result) { return result.status != Status::pass; });
+  for (const Finding& result : snapshot.results) {
+    if (result.status != Status::pass)
+      findings.push_back(diagnosis::fitted_to(snapshot.platform, result));
+  }
   std::ranges::stable_sort(findings, std::greater{}, &Finding::status);
   if (any_failed(findings)) return findings;
 

@@ -97,6 +97,13 @@ std::string when_stopped(const GpuRun& run, const worker::Outcome& outcome) {
 }
 
 /// Returns what each GPU's worker reported, and why it stopped if it did.
+/// The tests and the rules on one GPU's readings do not know where cudactl runs. `find_cause` does.
+Findings fitted_here(Findings findings) {
+  static const host::Platform platform = host::read_platform();
+  for (Finding& each : findings) each = diagnosis::fitted_to(platform, std::move(each));
+  return findings;
+}
+
 std::vector<Findings> burn_all(const Runner& runner, std::span<GpuRun> runs, Seconds duration) {
   std::vector<worker::Job> jobs;
   for (const GpuRun& run : runs) {
@@ -109,13 +116,13 @@ std::vector<Findings> burn_all(const Runner& runner, std::span<GpuRun> runs, Sec
     GpuRun& run = runs[all.size()];
     run.memory = outcome.last<MemoryResult>();
     run.load = outcome.last<LoadResult>();
-    Findings& findings = all.emplace_back(outcome.all<Finding>());
+    Findings& findings = all.emplace_back(fitted_here(outcome.all<Finding>()));
     if (diagnosis::Attempt attempt = attempt_of(outcome); attempt.failure) {
       attempt.device = run.gpu.id.ordinal;
       findings.push_back(find_cause(runner, attempt, {.inventory{{without_state(run.gpu)}}})
                              .with_evidence(when_stopped(run, outcome)));
     }
-    if (run.load) findings.push_back(evaluate_load(*run.load));
+    if (run.load) append(findings, fitted_here({evaluate_load(*run.load)}));
     for (const char* id : {"check.memory", "check.load"}) {
       if (contains(findings, id, &Finding::id)) continue;
       findings.push_back(diagnosis::not_completed(id));
@@ -194,7 +201,7 @@ Findings test_peers(const Runner& runner, std::span<const GpuRun> runs,
     if (!pair.bandwidth) continue;
     report.add(Measurement{"peer.bandwidth", pair.from, *pair.bandwidth, "GB/s", pair.to});
   }
-  Findings findings = evaluate_peers(copies);
+  Findings findings = fitted_here(evaluate_peers(copies));
   if (const auto attempt = attempt_of(outcome); attempt.failure) {
     std::erase_if(findings, [](const Finding& each) { return each.status < Status::warn; });
     findings.push_back(
@@ -227,16 +234,13 @@ void report_gpu(const GpuRun& run, std::span<const GpuRun> all, Findings finding
   Findings problems = evaluate_health(run, all);
   if (run.load) {
     const Finding speed = evaluate_speed(run, all);
-    add({speed});
+    add(fitted_here({speed}));
     if (speed.status >= Status::warn) problems.push_back(speed);
   }
-  if (run.load || spared) add(confirm_sensors(run, problems));
+  if (run.load || spared) add(fitted_here(confirm_sensors(run, problems)));
   std::erase_if(problems, [](const Finding& each) { return each.id == "check.speed"; });
-  // The rules saw only this GPU's readings, and so not where cudactl runs.
-  for (Finding& problem : problems)
-    problem = diagnosis::fitted_to(host::read_platform(), std::move(problem));
-  add(std::move(problems));
-  if (!spared) add(evaluate_errors(run, interval));
+  add(fitted_here(std::move(problems)));
+  if (!spared) add(fitted_here(evaluate_errors(run, interval)));
   append(report.measurements, measurements_of(run));
   append(report.measurements, count_errors(run));
 }
@@ -279,7 +283,7 @@ std::vector<GpuRun> run(const Runner& runner, std::span<const Gpu> gpus, Seconds
     }
     if (is_news(finding, report.findings)) report.add(std::move(finding));
   }
-  append(report.findings, evaluate_switches(interval));
+  append(report.findings, fitted_here(evaluate_switches(interval)));
   return runs;
 }
 
