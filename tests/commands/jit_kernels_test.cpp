@@ -43,6 +43,19 @@ TEST_CASE("the gate names each kernel that is worse, and needs no GPU") {
   }
 }
 
+TEST_CASE("a baseline may be packed, be it a build or a report") {
+  const auto rig = test::Rig::without_gpu();
+  rig.shell(
+      fmt::format("cp {} k.cubin && tar -czf k.tar.gz k.cubin && gzip -k k.cubin && cudactl jit "
+                  "k.cubin --kernels --json | gzip >saved.json.gz",
+                  nvcc_sample("before.cubin")));
+  for (const std::string baseline : {"k.tar.gz", "k.cubin.gz", "saved.json.gz"}) {
+    CAPTURE(baseline);
+    const auto result = rig.run("jit k.cubin --json --baseline " + baseline);
+    CHECK_HAS(result.finding("kernel.baseline")["message"].text(), "5 kernels compared");
+  }
+}
+
 TEST_CASE("a baseline without launch bounds does not make a bounded kernel look worse") {
   const auto rig = test::Rig::without_gpu();
   const std::string before = nvcc_sample("before.cubin");

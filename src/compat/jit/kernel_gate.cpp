@@ -11,6 +11,7 @@
 #include "files/file_system.hpp"
 #include "files/signatures.hpp"
 #include "files/static_library.hpp"
+#include "files/text.hpp"
 #include "report/saved.hpp"
 #include "support/strings.hpp"
 #include "support/usage_error.hpp"
@@ -62,11 +63,14 @@ void follow_new_parameters(KernelIndex& before, const KernelIndex& now) {
   }
 }
 
-bool is_build(const std::string& path) {
-  const std::string head = files::local_files().read(path, files::head_size).value_or("");
-  return files::local_files().is_directory(path) || head.starts_with(ELFMAG) ||
-         files::is_zip(head) || files::has_tar_header(head) ||
-         head.starts_with(files::archive_magic) || head.starts_with(files::fatbin_magic);
+/// A saved report is text, packed or not. A pipe can be read only once, and is taken for a report.
+bool is_build(const std::string& path) try {
+  if (files::local_files().is_file(path)) files::stream_text(path, [](std::string_view) {});
+  return files::local_files().is_directory(path);
+} catch (const files::NotText&) {
+  return true;
+} catch (const files::BadFile&) {
+  return false;  // Reading it as a report tells what is wrong.
 }
 
 KernelResources saved_kernel(const Value& saved, const std::string& path) {
