@@ -37,7 +37,9 @@ constexpr auto enum_names(Fault /*of*/) {
 /// error codes and log patterns that recognize it. docs/findings.md is generated from the rows.
 struct Cause {
   std::string_view id;
-  std::string_view meaning;  ///< A clause: "the GPU has fallen off the bus".
+  /// A clause: "the GPU has fallen off the bus". That of a test begins with "whether", and the
+  /// members below then tell of its failure.
+  std::string_view meaning;
   Fault fault = Fault::unknown;
   /// The exit status when it fails. It is `ok` for a cause that never does.
   ExitStatus exit = ExitStatus::answer_is_no;

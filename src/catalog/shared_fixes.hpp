@@ -36,6 +36,13 @@ inline constexpr char install_nvml[] = "Install the driver's libnvidia-ml.so.1."
 
 // The job.
 inline constexpr char run_again[] = "Run the program again.";
+inline constexpr char match_driver[] =
+    "Update the driver, or install a build for the CUDA version that it supports; "
+    "'cudactl env' names one.";
+inline constexpr char build_for_gpu[] =
+    "Run 'cudactl jit FILE', or 'cudactl env' for Python, and install or build a version "
+    "for this GPU.";
+inline constexpr char install_cuda_build[] = "Run 'cudactl env', which names the build to install.";
 inline constexpr char correct_value[] = "Correct the value.";
 inline constexpr char give_capabilities[] =
     "Start the container with NVIDIA_DRIVER_CAPABILITIES=compute,utility.";

@@ -74,6 +74,16 @@ TEST_CASE("every rule has a general fix in its cause's row") {
   }
 }
 
+TEST_CASE("a cause that several commands name in their own way has one fault and one fix") {
+  for (const auto& [one, other] : {std::pair{"env.old-driver", "driver.older-than-program"},
+                                   {"env.no-code", "program.no-code"},
+                                   {"binary.incompatible", "program.no-code"},
+                                   {"env.cpu-build", "job.cpu-build"}}) {
+    CHECK(catalog::cause(one).fault == catalog::cause(other).fault);
+    CHECK(catalog::cause(one).fix == catalog::cause(other).fix);
+  }
+}
+
 // A sentence that two fixes need belongs in catalog/shared_fixes.hpp.
 TEST_CASE("no sentence of a fix stands twice in the sources") {
   std::map<std::string, std::string> first_place;

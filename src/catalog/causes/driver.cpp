@@ -225,8 +225,7 @@ std::span<const Cause> driver_causes() {
        .meaning = "the driver is older than the program needs",
        .fault = driver,
        .exit = cuda_unusable,
-       .fix = "Update the driver, or install a build for the CUDA version that it supports; "
-              "'cudactl env' names one."},
+       .fix = fix::match_driver},
       // A program's faults.
       {.id = "program.bad-call",
        .meaning = "a program called CUDA wrongly",
@@ -249,8 +248,7 @@ std::span<const Cause> driver_causes() {
        .meaning = "a program has no code that runs on this GPU",
        .fault = application,
        .exit = answer_is_no,
-       .fix = "Run 'cudactl jit FILE', or 'cudactl env' for Python, and install or build a version "
-              "for this GPU."},
+       .fix = fix::build_for_gpu},
       {.id = "program.notice",
        .meaning = "the driver reported what a program did, and nothing is wrong with the GPU",
        .fault = application,

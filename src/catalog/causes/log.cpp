@@ -200,7 +200,7 @@ std::span<const Cause> log_causes() {
       {.id = "job.cpu-build",
        .meaning = "the framework was installed without CUDA support",
        .fault = application,
-       .fix = "Run 'cudactl env', which names the build to install."},
+       .fix = fix::install_cuda_build},
       {.id = "job.foreign-engine",
        .meaning = "a TensorRT engine is for another GPU or version",
        .fault = application,

@@ -1,4 +1,5 @@
 #include "catalog/causes/chapters.hpp"
+#include "catalog/shared_fixes.hpp"
 
 namespace cudactl::catalog {
 
@@ -8,7 +9,7 @@ std::span<const Cause> python_causes() {
   constexpr std::string_view make_again =
       "No installer can mend that in place. Make the environment again, on this system.";
   static constexpr Cause rows[]{
-      {.id = "env.gpu", .meaning = "the environment will use the GPU"},
+      {.id = "env.gpu", .meaning = "whether the environment will use the GPU"},
       {.id = "env.run",
        .meaning = "what a package did under `--run`",
        .fault = application,
@@ -32,19 +33,28 @@ std::span<const Cause> python_causes() {
       {.id = "env.target",
        .meaning = "the target is faulty, or its driver too old",
        .fault = driver},
-      {.id = "env.cpu-build", .meaning = "a package is built without CUDA", .fault = application},
+      {.id = "env.cpu-build",
+       .meaning = "a package is built without CUDA",
+       .fault = application,
+       .fix = fix::install_cuda_build},
       {.id = "env.cpu-forced",
        .meaning = "a variable keeps a package off the GPU",
        .fault = application,
        .fix = "Unset it."},
-      {.id = "env.old-driver", .meaning = "a package needs a newer driver", .fault = application},
+      {.id = "env.old-driver",
+       .meaning = "a package needs a newer driver",
+       .fault = driver,
+       .fix = fix::match_driver},
       {.id = "env.old-ptx-compiler",
        .meaning = "the driver cannot compile a package's PTX",
        .fault = driver},
       {.id = "env.jit-setting",
        .meaning = "a variable forbids a package's GPU code",
        .fault = application},
-      {.id = "env.no-code", .meaning = "a package has no code for the GPU", .fault = application},
+      {.id = "env.no-code",
+       .meaning = "a package has no code for the GPU",
+       .fault = application,
+       .fix = fix::build_for_gpu},
       {.id = "env.partial",
        .meaning = "some modules have no code for the GPU",
        .fault = application},
