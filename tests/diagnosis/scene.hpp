@@ -5,6 +5,7 @@
 
 #include "harness/testing.hpp"
 #include "support/files.hpp"
+#include "support/vectors.hpp"
 
 /// A staged machine, and the finding that it should get.
 // GCC defines this itself.
@@ -28,9 +29,30 @@ struct Scene {
 
 inline Result play(const Scene& scene, std::string_view command) {
   Rig rig{scene.machine};
+  rig.skip_leak_check();
   if (scene.stage) scene.stage(rig);
   return rig.shell(fmt::format("{} cudactl {} --json --timeout {}", scene.shell, command,
                                scene.id == "driver.hung" ? 1 : 30));
+}
+
+/// As docs/findings.md promises them.
+inline int exit_status_for(const std::string& id) {
+  const Words hardware{"hardware.lost", "memory.ecc", "gpu.recovery", "gpu.xid", "nvlink.fault"};
+  if (contains(hardware, id)) return 5;
+  return id == "driver.hung" || id == "driver.crashed" ? 4 : 3;
+}
+
+inline void check_root_cause(const Scene& scene, const Result& result) {
+  INFO(scene.id, ": ", result.json()["findings"]);
+  CHECK(result.ids("fail") == Words{scene.id});
+  CHECK(result.status == exit_status_for(scene.id));
+  CHECK(contains(result.finding(scene.id).text(), scene.mention));
+  CHECK_FALSE(result.finding(scene.id)["fix"].is_null());
+}
+
+inline void check_no_alarm(const Scene& scene, const Result& result) {
+  CHECK_MESSAGE(result.json()["status"] == Value("pass"), scene.id, ": ",
+                result.json()["findings"]);
 }
 
 inline std::string built(const std::string& name) {

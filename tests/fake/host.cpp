@@ -52,7 +52,7 @@ bool is_always_staged(std::string_view path) {
     return std::string_view{program_invocation_short_name} == "cudactl";
   }
   if (path.starts_with("/usr/lib/")) path.remove_prefix(4);
-  return path == "/dev" || path == "/dev/" || path == "/proc" ||
+  return path == "/dev" || path == "/dev/" || path == "/proc" || path == "/usr/bin/" ||
          starts_with_any(path, {"/proc/",         "/sys/",
                                 "/run/",          "/etc/",
                                 "/boot/",         "/.dockerenv",

@@ -75,7 +75,8 @@ void use_fake_driver() {
   ::unsetenv("CUDA_VISIBLE_DEVICES");
 }
 
-Value Result::json() const {
+const Value& Result::json() const& {
+  if (parsed) return *parsed;
   INFO("status ", status, ", stderr: ", err);
   REQUIRE(out.starts_with('{'));
   Value document = parse_json(out);
@@ -83,21 +84,19 @@ Value Result::json() const {
     const std::string id = finding["id"].text();
     CHECK_MESSAGE(catalog::find_cause(id) != nullptr, id, " is not in the catalogue");
   }
-  return document;
+  return parsed.emplace(std::move(document));
 }
 
 Value Result::finding(std::string_view id) const {
-  const Value document = json();
-  for (const Value& each : document["findings"].items()) {
+  for (const Value& each : json()["findings"].items()) {
     if (each["id"].text() == id) return each;
   }
   return {};
 }
 
 std::vector<std::string> Result::ids(std::string_view wanted) const {
-  const Value document = json();
   std::vector<std::string> found;
-  for (const Value& each : document["findings"].items()) {
+  for (const Value& each : json()["findings"].items()) {
     if (each["status"].text() == wanted) found.push_back(each["id"].text());
   }
   return found;
@@ -115,7 +114,7 @@ Rig::Rig(Kind kind) : directory_{make_scratch_directory()} {
     set("LD_PRELOAD", test_directory() + "/fake/host.so").set("LD_LIBRARY_PATH", path("lib"));
     set("ASAN_OPTIONS",
         "verify_asan_link_order=0:handle_segv=0:detect_stack_use_after_return=0:"
-        "malloc_context_size=8");
+        "malloc_context_size=4:detect_odr_violation=0");
   }
   set("PATH", directory_of(program()) + ":/usr/bin:/bin:" + variable("PATH").value_or(""));
 }
@@ -140,6 +139,11 @@ Rig& Rig::set(const std::string& variable, const std::string& value) {
 
 Rig& Rig::unset(const std::string& variable) {
   environment_.erase(variable);
+  return *this;
+}
+
+Rig& Rig::skip_leak_check() {
+  environment_["ASAN_OPTIONS"] += ":detect_leaks=0";
   return *this;
 }
 

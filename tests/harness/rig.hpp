@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <map>
+#include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -29,7 +30,10 @@ struct Result {
   bool nth_failed = false;        ///< The fake's fail-nth was reached.
   std::vector<std::string> notes;
 
-  Value json() const;
+  mutable std::optional<Value> parsed;  ///< `out`, once `json` has been asked for it.
+
+  const Value& json() const&;
+  Value json() const&& { return json(); }
   /// From JSON output: the first finding with that id, or null; the ids of those with a status.
   Value finding(std::string_view id) const;
   std::vector<std::string> ids(std::string_view status) const;
@@ -50,6 +54,10 @@ class Rig {
 
   Rig& set(const std::string& variable, const std::string& value);
   Rig& unset(const std::string& variable);
+  /// For hundreds of runs that differ only in the worker or in the rules. The search for leaks at
+  /// exit is a quarter of a sanitized run; it never covers a worker, and the rules get it
+  /// in-process.
+  Rig& skip_leak_check();
 
   /// Paths are relative to the scratch directory, where runs start. "lib" is on the library path,
   /// and the staged host's /dev/nvidia0 is "root/dev/nvidia0". Missing directories are made.

@@ -47,6 +47,7 @@ int sweep_failures(const std::string& arguments, const std::string& settings,
   const Result healthy = rigs.front().run(line);
   REQUIRE_MESSAGE(healthy.status == 0, healthy.out, healthy.err);
   CHECK(healthy.live_handles == 0);
+  for (Rig& rig : rigs) rig.skip_leak_check();
 
   for (int started = 0, failed = 0;;) {
     std::vector<std::future<Result>> runs;

@@ -59,11 +59,12 @@ TEST_CASE("the kernel and the line are named though the warp had exited") {
 }
 
 TEST_CASE("a long kernel name loses its parameters first") {
-  const std::string kernel =
+  const std::string long_name =
       "elementwise<4, at::native::CUDAFunctorOnSelf_add<float>, std::array<char*, 2ul> >";
-  CHECK(job::describe_running({.name = "void " + kernel + "(int, " + kernel + ")"}) == kernel);
+  CHECK(job::describe_running({.name = "void " + long_name + "(int, " + long_name + ")"}) ==
+        long_name);
   CHECK(job::describe_running(
-            {.name = "index<128, gather<" + kernel + ", " + kernel + "> >(long)"}) ==
+            {.name = "index<128, gather<" + long_name + ", " + long_name + "> >(long)"}) ==
         "index<128, gather<elementwise<...>, elementwise<...>> >");
 }
 

@@ -1,41 +1,35 @@
-// A fix has a premise. This takes the snapshot of every scene, puts it into each of several other
-// circumstances, and holds every fix that the rules then print against what it takes for granted.
+#pragma once
 
-#include <set>
+#include <algorithm>
 
-#include "diagnosis/diagnose.hpp"
-#include "diagnosis/failure_scenes.hpp"
-#include "diagnosis/premise_scenes.hpp"
-#include "diagnosis/quiet_scenes.hpp"
-#include "diagnosis/redact.hpp"
-#include "diagnosis/saved.hpp"
+#include "diagnosis/snapshot.hpp"
+#include "support/strings.hpp"
 #include "support/vectors.hpp"
 
-using namespace cudactl;
-using namespace cudactl::test::scenes;
+/// What each fix takes for granted, and the circumstances that a staged machine is put into to see
+/// whether a fix is printed without it.
+namespace cudactl::test::premise {
+
 using host::Engine;
-using test::Rig;
 
-namespace {
-
-bool has_excerpt(const Snapshot& machine, std::string_view part) {
+inline bool has_excerpt(const Snapshot& machine, std::string_view part) {
   return std::ranges::any_of(machine.excerpts, [&](const host::Excerpt& each) {
     return contains(each.file + ' ' + join(words(each.text), " "), part);
   });
 }
 
-bool any_gpu(const Snapshot& machine, auto holds) {
+inline bool any_gpu(const Snapshot& machine, auto holds) {
   return std::ranges::any_of(machine.inventory.gpus, holds);
 }
 
-host::ModuleInstall install_of(const Snapshot& machine) {
+inline host::ModuleInstall install_of(const Snapshot& machine) {
   return machine.module.install.value_or(host::ModuleInstall{});
 }
-host::NextBoot next_boot_of(const Snapshot& machine) {
+inline host::NextBoot next_boot_of(const Snapshot& machine) {
   return install_of(machine).next_boot.value_or(host::NextBoot{});
 }
 
-bool lacks_headers(const Snapshot& machine) {
+inline bool lacks_headers(const Snapshot& machine) {
   const host::NextBoot next = next_boot_of(machine);
   return next.kernel == machine.module.kernel_release
              ? !next.headers
@@ -43,16 +37,16 @@ bool lacks_headers(const Snapshot& machine) {
 }
 
 /// The next boot loads another module than this one did, and not out of an old initramfs.
-bool reboot_loads_another(const Snapshot& machine) {
+inline bool reboot_loads_another(const Snapshot& machine) {
   const host::NextBoot next = next_boot_of(machine);
   return next.module && (next.kernel != machine.module.kernel_release || next.changed != false);
 }
 
-bool uvm_is_loaded(const Snapshot& machine) {
+inline bool uvm_is_loaded(const Snapshot& machine) {
   return contains(machine.module.loaded, "nvidia_uvm");
 }
-bool is_physical(const Snapshot& machine) { return !machine.platform.virtual_machine; }
-bool sees_own_dev(const Snapshot& machine) {
+inline bool is_physical(const Snapshot& machine) { return !machine.platform.virtual_machine; }
+inline bool sees_own_dev(const Snapshot& machine) {
   return !machine.platform.container &&
          (machine.platform.service.empty() || machine.platform.private_devices == false);
 }
@@ -62,7 +56,7 @@ struct Premise {
   bool (*holds)(const Snapshot&);
 };
 
-constexpr Premise premises[]{
+inline constexpr Premise premises[]{
     {"Install the headers", lacks_headers},
     {"dkms autoinstall",
      [](auto& m) {
@@ -150,7 +144,7 @@ void enter(Snapshot& machine) {
   std::erase_if(machine.excerpts, [](auto& each) { return each.topic != "cmdline"; });
 }
 
-constexpr Circumstance circumstances[]{
+inline constexpr Circumstance circumstances[]{
     {"as staged", [](Snapshot&) {}},
     {"in Docker", enter<Engine::docker>},
     {"in podman", enter<Engine::podman>},
@@ -190,61 +184,4 @@ constexpr Circumstance circumstances[]{
      }},
 };
 
-}  // namespace
-
-/// Both tests need these, and each takes a run of the program.
-static const std::vector<std::pair<Scene, test::Result>>& played_premise_failures() {
-  static std::vector<std::pair<Scene, test::Result>> played;
-  if (played.empty()) {
-    for (const Scene& scene : premise_failures()) played.emplace_back(scene, play(scene, "doctor"));
-  }
-  return played;
-}
-
-TEST_CASE("the fix follows what is installed and where the process stands, redacted or not") {
-  for (const auto& each : played_premise_failures()) {
-    const Scene& scene = each.first;
-    const test::Result& result = each.second;
-    const Value report = result.json();
-    INFO(scene.id, " (", scene.mention, "): ", report["findings"]);
-    CHECK(result.ids("fail") == Words{scene.id});
-    CHECK(contains(result.finding(scene.id).text(), scene.mention));
-    const auto diagnosed = [&](const Value& saved) {
-      return diagnosis::diagnose(load_snapshot(saved, scene.id)).at(0);
-    };
-    const Finding plain = diagnosed(report["snapshot"]);
-    const Finding redacted = diagnosed(Redactor{}.redact(report["snapshot"]));
-    CHECK((plain.reason == "module.not-built") == contains(plain.message, "is not built"));
-    CHECK(redacted.fix.substr(0, 24) == plain.fix.substr(0, 24));
-    CHECK(redacted.commands.size() == plain.commands.size());
-  }
-}
-
-TEST_CASE("no fix is printed against its premise, in any scene") {
-  std::set<std::string_view> printed;
-  auto played = played_premise_failures();
-  for (const auto& scenes : {failures(), warnings()}) {
-    for (const Scene& scene : scenes) played.emplace_back(scene, play(scene, "doctor"));
-  }
-  for (const auto& each : played) {
-    const Scene& scene = each.first;
-    const Snapshot staged = load_snapshot(each.second.json()["snapshot"], scene.id);
-    for (const auto& [circumstance, apply] : circumstances) {
-      Snapshot machine = staged;
-      apply(machine);
-      for (const Finding& finding : diagnosis::diagnose(machine)) {
-        const std::string fix = finding.fix + ' ' + join(finding.commands, " ");
-        INFO(finding.id, " (", scene.mention, ") ", circumstance, ": ", fix);
-        // A Slurm prolog admits a job whose trouble is the image's.
-        CHECK((finding.owner != Owner::image || machine.platform.container));
-        for (const auto& [advice, holds] : premises) {
-          if (!contains(fix, advice)) continue;
-          printed.insert(advice);
-          CHECK_MESSAGE(holds(machine), advice);
-        }
-      }
-    }
-  }
-  for (const Premise& premise : premises)
-    CHECK_MESSAGE(printed.contains(premise.advice), premise.advice);
-}
+}  // namespace cudactl::test::premise
