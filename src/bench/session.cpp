@@ -5,6 +5,7 @@
 #include "bench/context.hpp"
 #include "bench/placement.hpp"
 #include "bench/workloads.hpp"
+#include "catalog/variables.hpp"
 #include "gpu/sources.hpp"
 #include "host/process_environment.hpp"
 #include "runner/collect.hpp"
@@ -38,7 +39,7 @@ Finding cannot_gate() {
   Finding finding = fail("bench.serialized",
                          "launches wait for their kernels, so the GPU cannot "
                          "be timed apart from the host");
-  if (const auto value = variable("CUDA_LAUNCH_BLOCKING"); host::reads_as_on(value)) {
+  if (const auto value = variable("CUDA_LAUNCH_BLOCKING"); catalog::reads_as_on(value)) {
     return std::move(finding)
         .with_evidence("CUDA_LAUNCH_BLOCKING=" + *value)
         .because(catalog::cause("env.debug"))

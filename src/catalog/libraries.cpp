@@ -92,8 +92,6 @@ std::string NvidiaLibrary::wheel_for(int cuda_major) const {
   return cuda_major >= 13 ? std::string{wheel_13} : fmt::format("{}-cu{}", wheel, cuda_major);
 }
 
-std::span<const NvidiaLibrary> nvidia_libraries() { return library_table; }
-
 const NvidiaLibrary* nvidia_library(std::string_view file_name) {
   const auto* const found = std::ranges::find_if(
       library_table, [&](const NvidiaLibrary& each) { return file_name.starts_with(each.stem); });

@@ -30,8 +30,6 @@ struct NvidiaLibrary {
   std::string wheel_for(int cuda_major) const;
 };
 
-std::span<const NvidiaLibrary> nvidia_libraries();
-
 /// By a file's name, which may be that of a part (libcudnn_ops.so.9) or of a wheel's private copy
 /// (libcudart-1a2b3c4d.so.12). Null for any other library.
 const NvidiaLibrary* nvidia_library(std::string_view file_name);

@@ -48,6 +48,13 @@ ComputeCapability oldest_gpu_for(int cuda_major) {
   return cuda_major == 11 ? ComputeCapability{3, 5} : ComputeCapability{};
 }
 
+std::optional<int> last_cuda_major_for(ComputeCapability gpu) {
+  for (int major = 11; major <= releases.back().cuda.major; ++major) {
+    if (gpu < oldest_gpu_for(major)) return major - 1;
+  }
+  return std::nullopt;
+}
+
 std::optional<int> driver_branch_of(Version cuda) {
   const auto* const release =
       std::ranges::find(releases, Version{cuda.major, cuda.minor}, &Release::cuda);

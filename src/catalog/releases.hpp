@@ -21,6 +21,9 @@ std::string driver_for(Version cuda);
 /// The oldest GPU that a toolkit of this major version compiles for. It is 0.0 before CUDA 11.
 ComputeCapability oldest_gpu_for(int cuda_major);
 
+/// The last major version that compiles for this GPU. Nothing if none has dropped it yet.
+std::optional<int> last_cuda_major_for(ComputeCapability gpu);
+
 /// 550 for 12.4, and the reverse. Nothing for a release that is not known.
 std::optional<int> driver_branch_of(Version cuda);
 std::optional<Version> cuda_of_driver_branch(int branch);

@@ -93,7 +93,7 @@ class Follower {
     if (!head.starts_with(ELFMAG)) {
       // A shell takes such a file for a script of its own.
       if (result_.passes_a_shell && is_known(head)) return run_script_file(words);
-      return refuse(fmt::format("{} is neither a program nor a script that begins with #!", *path),
+      return refuse(*path, "is neither a program nor a script that begins with #!",
                     "Make its very first bytes a line such as #!/bin/sh.");
     }
     if (!loads_its_interpreter(*path)) return {};
@@ -107,8 +107,7 @@ class Follower {
   Words run_interpreter(std::string_view head, Words words) {
     const std::string_view line = head.substr(2, head.find('\n') - 2);
     if (line.ends_with('\r')) {
-      return refuse(fmt::format("{} has Windows line ends, so its first line names no interpreter",
-                                words.front()),
+      return refuse(words.front(), "has Windows line ends, so its first line names no interpreter",
                     "Save it with LF line ends.");
     }
     Words interpreter = cudactl::words(line);
@@ -228,8 +227,7 @@ class Follower {
       return doubt(fmt::format("{} must come from the volume {}", name, *volume));
     }
     if (const auto target = system_.files.read_link(name); is_path && target) {
-      return refuse(fmt::format("{} is a link to the missing {}", name, *target),
-                    "Install what it leads to.");
+      return refuse(name, "is a link to the missing " + *target, "Install what it leads to.");
     }
     auto copy = elsewhere(base_name(name));
     if (!is_path && copy && shell_.may_change_paths) {
@@ -238,22 +236,23 @@ class Follower {
     }
     if (!copy && name == "python") copy = system_.find_program("python3");
     return refuse(
-        is_path ? files::normal_path(name) + " is not in the image"
-                : name + " is not on the image's PATH",
+        is_path ? files::normal_path(name) : name,
+        is_path ? "is not in the image" : "is not on the image's PATH",
         copy ? fmt::format("The image has {}; name that, or correct PATH and WORKDIR.", *copy)
              : "Add it to the image, or correct ENTRYPOINT and CMD, unless it is mounted at the "
                "start.");
   }
 
-  Words refuse(const std::string& why, std::string fix, Words commands = {}) {
+  Words refuse(const std::string& file, std::string_view defect, std::string fix,
+               Words commands = {}) {
+    const std::string why = fmt::format("{} {}", file, defect);
     if (!shell_.installer.empty())
       return doubt(fmt::format("{}, unless {} changes that", why, shell_.installer));
-    result_.finding = fail(command_id, "the image's command cannot run: {}", why)
-                          .with_evidence(steps_.size() > 1 || (!steps_.empty() &&
-                                                               !why.starts_with(steps_.front()))
-                                             ? "it is reached through " + join(steps_, ", ")
-                                             : "")
-                          .with_fix(Owner::image, std::move(fix), std::move(commands));
+    const bool is_first_step = steps_.empty() || steps_ == Words{file};
+    result_.finding =
+        fail(command_id, "the image's command cannot run: {}", why)
+            .with_evidence(is_first_step ? "" : "it is reached through " + join(steps_, ", "))
+            .with_fix(Owner::image, std::move(fix), std::move(commands));
     return {};
   }
 
@@ -281,10 +280,10 @@ class Follower {
     }
     if (system_.files.is_file(path)) {
       path = files::normal_path(path);
-      refuse(path + " is not executable", "Make it executable in the image's build.",
+      refuse(path, "is not executable", "Make it executable in the image's build.",
              {"RUN chmod +x " + shell_quote(path)});
     } else if (is_path && system_.files.exists(path)) {
-      refuse(path + " is not a regular file", "Correct ENTRYPOINT and CMD.");
+      refuse(path, "is not a regular file", "Correct ENTRYPOINT and CMD.");
     } else {
       missing(is_path ? path : name);
     }
@@ -297,8 +296,8 @@ class Follower {
     if (processor != system_.processor) {
       // A 32-bit program may well run, but the model of the loader does not read it.
       if (processor == "x86_64" || processor == "aarch64") {
-        refuse(fmt::format("{} is built for {}, and the image for {}", path, processor,
-                           system_.processor),
+        refuse(path,
+               fmt::format("is built for {}, and the image for {}", processor, system_.processor),
                "Build it for the image's platform.");
       }
       return false;
@@ -306,12 +305,11 @@ class Follower {
     const std::string interpreter = loader::SharedObject{std::move(file)}.linkage().interpreter;
     if (interpreter.empty() || system_.find_program(system_.absolute(interpreter))) return true;
     refuse(
-        fmt::format("{} needs the ELF interpreter {}, which is not in the image", path,
-                    interpreter),
+        path, fmt::format("needs the ELF interpreter {}, which is not in the image", interpreter),
         "Use a base image with the C library that it was linked against, or link it statically.");
     return false;
   } catch (const files::BadFile& problem) {
-    refuse(fmt::format("{} {}", path, problem.what()), "Copy it into the image again.");
+    refuse(path, problem.what(), "Copy it into the image again.");
     return false;
   }
 

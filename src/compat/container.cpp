@@ -6,6 +6,7 @@
 #include <array>
 
 #include "catalog/releases.hpp"
+#include "catalog/variables.hpp"
 #include "compat/container_driver.hpp"
 #include "compat/requirement.hpp"
 #include "compat/target_facts.hpp"
@@ -160,10 +161,7 @@ Finding evaluate(const Requirement& requirement, Targets node, const Start& star
 /// Without "compute" the toolkit mounts no libcuda.
 std::optional<Finding> evaluate_capabilities(const image::Config& config) {
   const std::string asked = config.variable("NVIDIA_DRIVER_CAPABILITIES").value_or("");
-  const auto each = words(replace_all(asked, ",", " "));
-  if (each.empty() || contains(each, "compute") || contains(each, "all")) {
-    return std::nullopt;
-  }
+  if (catalog::grants_compute(asked) != false) return std::nullopt;
   return warn("image.capabilities",
               "NVIDIA_DRIVER_CAPABILITIES is '{}', so 'docker run --gpus' mounts no CUDA driver",
               asked)

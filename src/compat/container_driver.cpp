@@ -2,8 +2,6 @@
 
 #include <fmt/format.h>
 
-#include <array>
-
 #include "compat/target_facts.hpp"
 #include "support/files.hpp"
 #include "support/strings.hpp"
@@ -122,10 +120,8 @@ Finding evaluate_file(const OwnDriver& own, const TargetMachine& node, std::stri
 }  // namespace
 
 std::string OwnDriver::describe() const {
-  constexpr std::array places{" (on LD_LIBRARY_PATH)", " (listed in ld.so.conf)",
-                              " (in a system directory)", ""};
-  return file.path + (real_path == file.path ? "" : " -> " + real_path) +
-         places.at(static_cast<std::size_t>(file.source));
+  return fmt::format("{}{} ({})", file.path, real_path == file.path ? "" : " -> " + real_path,
+                     place_of(file.source));
 }
 
 std::optional<OwnDriver> examine_own(const files::System& system,

@@ -16,25 +16,11 @@ using Effect = visibility::Token::Effect;
 
 constexpr const char* visible_devices = "CUDA_VISIBLE_DEVICES";
 
-struct DebugVariable {
-  const char* name;
-  const char* effect;
-};
-
-constexpr DebugVariable debugging[]{
-    {"CUDA_LAUNCH_BLOCKING", "makes every launch wait for its kernel"},
-    {"CUDA_FORCE_PTX_JIT", "ignores prebuilt kernels, so libraries without PTX fail"},
-    {"CUDA_FORCE_JIT", "ignores prebuilt kernels, so libraries without PTX fail"},
-    {"CUDA_DISABLE_PTX_JIT", "makes kernels that need compiling fail"},
-    {"CUDA_DISABLE_JIT", "makes kernels that need compiling fail"},
-    {"CUDA_DEVICE_WAITS_ON_EXCEPTION", "makes a faulting kernel wait for a debugger"},
-};
-
 bool is_on(const Evidence& evidence, const char* name) {
-  return host::reads_as_on(evidence.process.variable(name));
+  return catalog::reads_as_on(evidence.process.variable(name));
 }
 
-std::string assignment(const Evidence& evidence, const char* name) {
+std::string assignment(const Evidence& evidence, std::string_view name) {
   return fmt::format("{}={}", name, shell_quote(evidence.process.variable(name).value_or("")));
 }
 
@@ -132,11 +118,19 @@ Findings ambiguous_device_order(const Evidence& evidence) {
 Findings debug_variables(const Evidence& evidence) {
   std::vector<std::string> names;
   Finding finding = problem(Status::warn, "");
-  for (const auto& [name, effect] : debugging) {
-    if (!is_on(evidence, name)) continue;
-    names.emplace_back(name);
+  const auto add = [&](const std::string& name, std::string_view effect) {
+    names.push_back(name);
     finding.evidence.push_back(fmt::format("{} {}", assignment(evidence, name), effect));
-  }
+  };
+  const auto add_if_on = [&](const char* name, std::string_view effect) {
+    if (is_on(evidence, name)) add(name, effect);
+  };
+  const catalog::JitSwitches jit = evidence.process.jit_switches();
+  add_if_on("CUDA_LAUNCH_BLOCKING", "makes every launch wait for its kernel");
+  for (const auto& name : jit.force)
+    add(name, "ignores prebuilt kernels, so libraries without PTX fail");
+  for (const auto& name : jit.disable) add(name, "makes kernels that need compiling fail");
+  add_if_on("CUDA_DEVICE_WAITS_ON_EXCEPTION", "makes a faulting kernel wait for a debugger");
   if (names.empty()) return {};
   finding.message = "set for debugging: " + join(names, ", ");
   return {std::move(finding).with_catalogue_fix(Owner::job, {"unset " + join(names, " ")})};

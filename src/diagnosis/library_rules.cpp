@@ -56,21 +56,18 @@ std::optional<Finding> library_off_path(const Evidence& evidence) {
              problem(Status::fail, "the driver is in {}, where the loader does not look",
                      directory_of(good->path)),
              evidence.libcuda)
-      .with_catalogue_fix(
-          Owner::image,
-          {fmt::format("export LD_LIBRARY_PATH={}${{LD_LIBRARY_PATH:+:$LD_LIBRARY_PATH}}",
-                       shell_quote(directory_of(good->path)))});
+      .with_catalogue_fix(Owner::image, {loader::prepend_library_path({good->path})});
 }
 
 std::optional<Finding> only_nvml_injected(const Evidence& evidence) {
   const auto given = evidence.process.variable("NVIDIA_DRIVER_CAPABILITIES");
   const auto& nvml_failure = evidence.nvml.failure;
   const bool has_nvml = !nvml_failure || nvml_failure->kind != Failure::Kind::not_loaded;
-  const bool lacks_compute = given ? !contains(*given, "compute") && !contains(*given, "all")
-                                   : evidence.platform.container.has_value();
+  const auto granted = catalog::grants_compute(given.value_or(""));
+  const bool lacks_compute = granted ? !*granted : evidence.platform.container.has_value();
   // A system container and Apptainer get their libraries without NVIDIA's runtime.
-  const bool by_hand = !given && (evidence.platform.runs_in(host::Engine::lxc) ||
-                                  evidence.platform.runs_in(host::Engine::apptainer));
+  const bool by_hand = !granted && (evidence.platform.runs_in(host::Engine::lxc) ||
+                                    evidence.platform.runs_in(host::Engine::apptainer));
   if (!evidence.library_missing() || !has_nvml || !lacks_compute || by_hand) return {};
   return problem(Status::fail, "the container was given NVML, so nvidia-smi works, but not CUDA")
       .with_evidence(given ? "NVIDIA_DRIVER_CAPABILITIES=" + shell_quote(*given)

@@ -10,10 +10,6 @@
 
 namespace cudactl::redaction {
 
-bool consists_of(std::string_view text, std::string_view characters) {
-  return !text.empty() && text.find_first_not_of(characters) == std::string_view::npos;
-}
-
 bool is_token_character(unsigned char c) { return std::isalnum(c) != 0 || c >= 0x80; }
 
 bool is_name_character(unsigned char c) {

@@ -21,8 +21,6 @@ std::vector<std::string_view> letter_runs(std::string_view token);
 
 inline constexpr std::string_view decimal_digits = "0123456789";
 
-/// Whether the text is not empty, and has only these characters.
-bool consists_of(std::string_view text, std::string_view characters);
 bool is_token_character(unsigned char c);
 bool is_name_character(unsigned char c);
 bool is_hex(unsigned char c);

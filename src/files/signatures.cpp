@@ -9,6 +9,7 @@
 #include "files/bad_file.hpp"
 #include "files/static_library.hpp"
 #include "files/text.hpp"
+#include "support/cursor.hpp"
 #include "support/strings.hpp"
 
 namespace cudactl::files {
@@ -50,15 +51,10 @@ constexpr auto foreign_archives = std::to_array<ForeignArchive>({
     {0, "#!/bin/sh\n#\n# Created by constructor", "a self-extracting installer"},
 });
 
-constexpr std::string_view archive_endings =
-    ".whl .conda .deb .rpm .jar .zip .tar .tgz .txz .tbz2 .tar.gz .tar.xz .tar.zst .tar.bz2 "
-    ".tar.lzma .tlz .tar.br .pex .pyz";
-constexpr std::string_view code_endings = ".ptx .cubin .fatbin";
-
-bool ends_with_any(std::string_view name, std::string_view endings) {
-  const auto dot = name.rfind('.');
-  if (dot == std::string_view::npos || !contains(endings, name.substr(dot))) return false;
-  return std::ranges::any_of(words(endings), [&](auto& each) { return name.ends_with(each); });
+bool is_named_like_archive(std::string_view name) {
+  return ends_with_any(name, {".whl", ".conda", ".deb", ".rpm", ".jar", ".zip", ".tar", ".tgz",
+                              ".txz", ".tbz2", ".tar.gz", ".tar.xz", ".tar.zst", ".tar.bz2",
+                              ".tar.lzma", ".tlz", ".tar.br", ".pex", ".pyz"});
 }
 
 bool starts_like_ptx(std::string_view head) {
@@ -119,7 +115,7 @@ bool is_library_name(std::string_view name) {
 }
 
 bool is_named_like_code(std::string_view name) {
-  return is_library_name(name) || ends_with_any(name, code_endings);
+  return is_library_name(name) || ends_with_any(name, {".ptx", ".cubin", ".fatbin"});
 }
 
 void refuse_if_unopened(std::string_view path, std::string_view head) {
@@ -133,7 +129,7 @@ void refuse_if_unopened(std::string_view path, std::string_view head) {
       (contains(head, "CRCsum=") || contains(head, packed_signatures[0]))) {
     throw BadFile{"is a self-extracting installer, which cudactl does not open; unpack it first"};
   }
-  const bool archive = ends_with_any(name, archive_endings);
+  const bool archive = is_named_like_archive(name);
   const bool code = is_named_like_code(name);
   // macOS leaves a "._" file of attributes beside each file that it copies.
   if ((!archive && !code && !contains(name, ".so.")) || name.starts_with("._")) return;

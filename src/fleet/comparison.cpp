@@ -27,11 +27,6 @@ T median_of(std::vector<T> values) {
   return *middle;
 }
 
-Finding with_usual_fix(Finding finding) {
-  finding.fix = catalog::cause(finding.id).fix;
-  return finding;
-}
-
 std::vector<const Node*> every_node(const Nodes& nodes) {
   std::vector<const Node*> all;
   for (const Node& node : nodes.machines) all.push_back(&node);
@@ -68,8 +63,8 @@ Finding likeness_of(const Nodes& nodes, std::span<const MachineGroup> groups) {
   if (groups.size() == 1) return pass("diff.same", "the {} machines are alike", count);
   if (std::ranges::none_of(groups,
                            [&](auto& it) { return differs_for_certain(nodes, it, groups[0]); })) {
-    return with_usual_fix(
-        warn("diff.idle-link", "the machines differ only in the width of idle PCIe links"));
+    return warn("diff.idle-link", "the machines differ only in the width of idle PCIe links")
+        .with_catalogue_fix({});
   }
   if (count == 2) {
     return fail("diff.differs", "the machines differ in {}",
@@ -156,7 +151,7 @@ Finding finding_of(std::span<const OddCount> odd) {
   for (const auto& [node, gpus, usual] : odd) {
     finding.evidence.push_back(fmt::format("{}: {}, not {}", node, count_of(gpus, "GPU"), usual));
   }
-  return with_usual_fix(std::move(finding));
+  return std::move(finding).with_catalogue_fix({});
 }
 
 // Speed
@@ -269,7 +264,7 @@ Finding finding_of(std::span<const StaleReport> stale, bool has_limit) {
     finding.evidence.push_back(fmt::format("{}: {}", node, when));
   }
   finding.evidence = abridged(std::move(finding.evidence), 20);
-  return with_usual_fix(std::move(finding));
+  return std::move(finding).with_catalogue_fix({});
 }
 
 }  // namespace

@@ -53,7 +53,7 @@ Choice take_cubin(const Contents& file, const KernelImage& cubin, const TargetMa
 }
 
 Choice take_ptx(const Contents& file, const KernelImage& ptx, const TargetMachine& target) {
-  if (target.disable_jit) {
+  if (!target.jit.disable.empty()) {
     return refused(Obstacle::jit_disabled, LoadError::jit_compilation_disabled, ptx);
   }
   // The driver does not go on to try an older PTX image.
@@ -68,7 +68,7 @@ Choice take_ptx(const Contents& file, const KernelImage& ptx, const TargetMachin
 Choice choose_known(const Contents& file, const ModuleGroup& group, const TargetMachine& target) {
   // Bare PTX goes straight to the compiler, and a bare cubin is loaded even if JIT is forced.
   if (file.format == FileKind::ptx) return take_ptx(file, group.images.front(), target);
-  const bool forced = target.force_jit && file.format != FileKind::cubin;
+  const bool forced = !target.jit.force.empty() && file.format != FileKind::cubin;
   const auto cubin = best(group, CodeKind::cubin, target);
   const auto ptx = best(group, CodeKind::ptx, target);
 

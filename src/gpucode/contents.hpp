@@ -127,6 +127,9 @@ constexpr auto enum_names(FileKind /*of*/) {
                     "source", "other", "folder", "wheel",         "zip",     "conda",
                     "tar",    "deb",   "rpm",    "other-archive", "image"};
 }
+constexpr auto enum_names(Role /*of*/) {
+  return std::array{"module", "relocatable", "linked", "link-input", "stub"};
+}
 constexpr auto enum_names(CodeKind /*of*/) { return std::array{"cubin", "ptx", "lto", "unknown"}; }
 
 /// The kind's name for people, such as "tar archive".

@@ -5,6 +5,7 @@
 #include <string>
 #include <vector>
 
+#include "catalog/variables.hpp"
 #include "gpucode/contents.hpp"
 #include "support/version.hpp"
 
@@ -27,9 +28,8 @@ struct TargetMachine {
   /// What had failed on the saved machines that it stands for, one line for each.
   std::vector<std::string> failures;
 
-  bool prefer_ptx = false;   ///< CU_PREFER_PTX.
-  bool force_jit = false;    ///< CUDA_FORCE_PTX_JIT=1.
-  bool disable_jit = false;  ///< CUDA_DISABLE_PTX_JIT=1.
+  bool prefer_ptx = false;  ///< CU_PREFER_PTX.
+  catalog::JitSwitches jit;
 
   /// The architecture, such as "sm_90".
   std::string arch() const { return to_string(gpucode::Arch{capability}); }

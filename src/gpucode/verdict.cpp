@@ -9,6 +9,7 @@
 
 #include "catalog/gpus.hpp"
 #include "catalog/releases.hpp"
+#include "support/strings.hpp"
 
 namespace cudactl::gpucode {
 namespace {
@@ -76,10 +77,8 @@ std::string rebuild_advice(const Contents& file, const TargetMachine& target) {
       fmt::format("use a build for {1}, or rebuild with -gencode arch={0},code={1}",
                   code_name(CodeKind::ptx, arch), to_string(arch));
   const auto first = catalog::first_cuda_for(gpu);
-  if (gpu < ComputeCapability{5, 0}) {
-    advice += gpu < ComputeCapability{3, 5} ? " (CUDA 10 or older)" : " (CUDA 11 or older)";
-  } else if (gpu < ComputeCapability{7, 5}) {
-    advice += " (CUDA 12 or older)";
+  if (const auto last = catalog::last_cuda_major_for(gpu)) {
+    advice += fmt::format(" (CUDA {} or older)", *last);
   } else if (first && Version{file.cuda_major > 0 ? file.cuda_major : 12} < *first) {
     advice += fmt::format(" (CUDA {} or newer)", to_string(*first));
   }
@@ -122,14 +121,14 @@ Evaluation explain(const Choice& choice, const Contents& file, const TargetMachi
       break;
     case Obstacle::jit_disabled:
       described.reason =
-          fmt::format("needs JIT from {}, which CUDA_DISABLE_PTX_JIT forbids", image);
-      described.fix = "unset CUDA_DISABLE_PTX_JIT";
+          fmt::format("needs JIT from {}, which {} forbids", image, target.jit.disable.front());
+      described.fix = "unset " + join(target.jit.disable, " and ");
       described.culprit = Culprit::environment;
       break;
     case Obstacle::jit_forced:
       described.reason =
-          fmt::format("CUDA_FORCE_PTX_JIT hides its {} cubin, and no PTX fits", image);
-      described.fix = "unset CUDA_FORCE_PTX_JIT";
+          fmt::format("{} hides its {} cubin, and no PTX fits", target.jit.force.front(), image);
+      described.fix = "unset " + join(target.jit.force, " and ");
       described.culprit = Culprit::environment;
       break;
     case Obstacle::non_ascii:

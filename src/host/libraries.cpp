@@ -51,12 +51,9 @@ const loader::DriverFile* LibrarySearch::winner() const {
 }
 
 std::string LibrarySearch::fate_of(const loader::DriverFile& candidate) const {
-  constexpr std::array places{"on LD_LIBRARY_PATH", "in the loader's cache",
-                              "in a system directory"};
-  std::string fate = "not on the search path";
+  std::string fate{place_of(candidate.source)};
   if (candidate.source != FoundBy::off_path) {
-    const char* place = places.at(static_cast<std::size_t>(candidate.source));
-    fate = fmt::format("{} {}", &candidate == winner() ? "picked: first" : "passed over:", place);
+    fate.insert(0, &candidate == winner() ? "picked: first " : "passed over: ");
   }
   if (candidate.is_stub) fate += "; is the toolkit's stub";
   if (candidate.is_compat) fate += "; is from cuda-compat";
@@ -86,10 +83,6 @@ LibrarySearch search_library(const std::string& name, bool with_siblings) {
     search.candidates.push_back(std::move(*file));
   }
   return search;
-}
-
-std::string library_version(const std::string& path) {
-  return loader::driver_version_in(base_name(real_path(path).value_or(path)));
 }
 
 }  // namespace cudactl::host

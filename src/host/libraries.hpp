@@ -28,7 +28,4 @@ struct LibrarySearch {
 /// Listing a system directory for the siblings takes a millisecond or two.
 LibrarySearch search_library(const std::string& name, bool with_siblings = false);
 
-/// The version in the name of the file behind `path`.
-std::string library_version(const std::string& path);
-
 }  // namespace cudactl::host

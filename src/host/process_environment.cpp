@@ -7,9 +7,10 @@
 #include <unistd.h>
 
 #include <algorithm>
-#include <cstdlib>
 
+#include "catalog/variables.hpp"
 #include "host/sysfs.hpp"
+#include "host/toolkit.hpp"
 #include "support/file_descriptor.hpp"
 #include "support/files.hpp"
 #include "support/parse.hpp"
@@ -58,37 +59,6 @@ Limit limit_of(int resource) {
   return {finite(limit.rlim_cur), finite(limit.rlim_max)};
 }
 
-/// Reads version 2 of cgroups, and the memory and pids controllers of version 1.
-CgroupLimits read_cgroup_limits() {
-  static constexpr std::uint64_t no_limit = std::uint64_t{1} << 60;
-  const auto tighten = [](std::optional<std::uint64_t>& limit, const std::string& file) {
-    const auto found = to_number<std::uint64_t>(first_word_of(file));
-    if (found && found < limit.value_or(no_limit)) limit = found;
-  };
-  CgroupLimits limits;
-  auto groups = lines_of("/proc/self/cgroup");
-  groups.emplace_back("0::/");
-  for (const std::string& line : groups) {
-    const auto fields = split(line, ':');
-    if (fields.size() != 3 ||
-        (!fields[1].empty() && fields[1] != "memory" && fields[1] != "pids")) {
-      continue;
-    }
-    std::string directory = "/sys/fs/cgroup/" + fields[1];
-    for (const std::string& step : split(fields[2], '/')) {
-      directory += step + '/';
-      tighten(limits.memory, directory + "memory.max");
-      tighten(limits.memory, directory + "memory.limit_in_bytes");
-      tighten(limits.processes, directory + "pids.max");
-    }
-    for (const char* file : {"memory.events", "memory.oom_control"}) {
-      const auto kills = to_number<std::uint64_t>(value_in(directory + file, "oom_kill "));
-      limits.oom_kills = std::max(limits.oom_kills, kills.value_or(0));
-    }
-  }
-  return limits;
-}
-
 /// Returns nothing if /dev/shm has no size option, which lets it take half the memory.
 std::optional<std::uint64_t> shared_memory_size() {
   std::optional<std::uint64_t> kibibytes;
@@ -125,24 +95,13 @@ Directory try_directory(const std::string& path) {
   return {path};
 }
 
-std::string toolkit_version(const std::string& root) {
-  for (const char* headers : {"/include", "/targets/x86_64-linux/include"}) {
-    const auto header = words(read_file(root + headers + "/cuda.h", 1 << 15).value_or(""));
-    for (std::size_t i = 0; i + 1 < header.size(); ++i) {
-      const auto number =
-          header[i] == "CUDA_VERSION" ? to_number<int>(header[i + 1]) : std::nullopt;
-      if (number) return to_string(Version::from_cuda(*number));
-    }
-  }
-  return "";
-}
-
 std::vector<Toolkit> find_toolkits() {
   std::vector<Toolkit> toolkits;
   for (const std::string& directory : split(variable("PATH").value_or(""), ':')) {
     const auto nvcc = real_path(directory + "/nvcc");
     if (!nvcc || contains(toolkits, *nvcc, &Toolkit::nvcc)) continue;
-    toolkits.push_back({*nvcc, toolkit_version(directory_of(directory_of(*nvcc)))});
+    const auto version = toolkit_version(files::local_files(), *nvcc);
+    toolkits.push_back({*nvcc, version ? to_string(*version) : ""});
   }
   return toolkits;
 }
@@ -156,11 +115,41 @@ std::optional<std::string> ProcessEnvironment::variable(std::string_view name) c
   return std::nullopt;
 }
 
-bool reads_as_on(const std::optional<std::string>& value) {
-  return value && std::strtol(value->c_str(), nullptr, 10) == 1;
+catalog::JitSwitches ProcessEnvironment::jit_switches() const {
+  return catalog::read_jit_switches([&](const std::string& name) { return variable(name); });
 }
 
-bool is_switched_on(const char* name) { return reads_as_on(variable(name)); }
+bool is_switched_on(const char* name) { return catalog::reads_as_on(variable(name)); }
+
+CgroupLimits read_cgroup_limits() {
+  static constexpr std::uint64_t no_limit = std::uint64_t{1} << 60;
+  const auto tighten = [](std::optional<std::uint64_t>& limit, const std::string& file) {
+    const auto found = to_number<std::uint64_t>(first_word_of(file));
+    if (found && found < limit.value_or(no_limit)) limit = found;
+  };
+  CgroupLimits limits;
+  auto groups = lines_of("/proc/self/cgroup");
+  groups.emplace_back("0::/");
+  for (const std::string& line : groups) {
+    const auto fields = split(line, ':');
+    if (fields.size() != 3 ||
+        (!fields[1].empty() && fields[1] != "memory" && fields[1] != "pids")) {
+      continue;
+    }
+    std::string directory = "/sys/fs/cgroup/" + fields[1];
+    for (const std::string& step : split(fields[2], '/')) {
+      directory += step + '/';
+      tighten(limits.memory, directory + "memory.max");
+      tighten(limits.memory, directory + "memory.limit_in_bytes");
+      tighten(limits.processes, directory + "pids.max");
+    }
+    for (const char* file : {"memory.events", "memory.oom_control"}) {
+      const auto kills = to_number<std::uint64_t>(value_in(directory + file, "oom_kill "));
+      limits.oom_kills = std::max(limits.oom_kills, kills.value_or(0));
+    }
+  }
+  return limits;
+}
 
 ProcessEnvironment read_process_environment() {
   const std::string home_cache = variable("HOME").value_or("") + "/.nv/ComputeCache";

@@ -6,6 +6,7 @@
 #include <string_view>
 #include <vector>
 
+#include "catalog/variables.hpp"
 #include "support/reflection.hpp"
 
 /// What this process was given: its variables, limits, directories and toolkits.
@@ -57,6 +58,7 @@ struct ProcessEnvironment {
   std::vector<Toolkit> toolkits;
 
   std::optional<std::string> variable(std::string_view name) const;
+  catalog::JitSwitches jit_switches() const;
 
   CUDACTL_MEMBERS(variables, address_space, open_files, processes, locked_memory, cpu_time, cgroup,
                   shared_memory, is_root, has_rdma, memfd_error, socket_error, proc_error,
@@ -64,12 +66,10 @@ struct ProcessEnvironment {
 };
 
 ProcessEnvironment read_process_environment();
+/// Reads version 2 of cgroups, and the memory and pids controllers of version 1.
+CgroupLimits read_cgroup_limits();
 
-/// Whether the driver takes a value of CUDA_LAUNCH_BLOCKING, CUDA_CACHE_DISABLE and their like as
-/// "on". It reads a leading number and wants 1: "01" and "1x" are on; "2" and "true" are off.
-bool reads_as_on(const std::optional<std::string>& value);
-
-/// The same for a variable of this process.
+/// Whether the driver takes this process's CUDA_LAUNCH_BLOCKING, or one of its like, as on.
 bool is_switched_on(const char* name);
 
 }  // namespace cudactl::host

@@ -11,6 +11,7 @@
 #include "loader/shared_object.hpp"
 #include "support/files.hpp"
 #include "support/strings.hpp"
+#include "support/vectors.hpp"
 #include "support/version.hpp"
 
 namespace cudactl::loader {
@@ -88,6 +89,15 @@ std::string_view label_of(FoundBy rule) {
                              "no search path",  "path",        "LD_PRELOAD",
                              "RPATH",           "RUNPATH",     "driver"};
   return names.at(static_cast<std::size_t>(rule));
+}
+
+std::string_view place_of(FoundBy rule) {
+  switch (rule) {
+    case FoundBy::library_path: return "on LD_LIBRARY_PATH";
+    case FoundBy::cache: return "in the loader's cache";
+    case FoundBy::default_path: return "in a system directory";
+    default: return "not on the search path";
+  }
 }
 
 SearchPath::SearchPath(const files::System& system)
@@ -169,6 +179,13 @@ std::vector<ConfiguredDirectory> configured_directories(const files::FileSystem&
     }
   }
   return directories;
+}
+
+std::string prepend_library_path(const std::vector<std::string>& files) {
+  std::vector<std::string> directories;
+  for (const std::string& file : files) add_once(directories, directory_of(file));
+  return fmt::format("export LD_LIBRARY_PATH={}${{LD_LIBRARY_PATH:+:$LD_LIBRARY_PATH}}",
+                     shell_quote(join(directories, ":")));
 }
 
 bool is_driver_library(std::string_view name) {

@@ -53,6 +53,8 @@ constexpr auto enum_names(FoundBy /*of*/) {
 /// Those are the names in saved files. People know a rule by its label: "RPATH", "LD_LIBRARY_PATH",
 /// "ld.so.cache".
 std::string_view label_of(FoundBy rule);
+/// The same within a sentence about a driver: "on LD_LIBRARY_PATH", "in the loader's cache".
+std::string_view place_of(FoundBy rule);
 
 /// A path that the loader tries. It is relative if its entry in the search path is.
 struct Candidate {
@@ -101,6 +103,9 @@ struct ConfiguredDirectory {
 
 std::vector<ConfiguredDirectory> configured_directories(const files::FileSystem& files);
 
+/// The shell line that puts the directories of these files first on LD_LIBRARY_PATH.
+std::string prepend_library_path(const std::vector<std::string>& files);
+
 /// Whether the name is libcuda.so.1 or that of another library that comes with the driver.
 bool is_driver_library(std::string_view name);
 /// "580.95.05" for libcuda.so.580.95.05. It is empty for a name without a driver's version.
@@ -108,6 +113,7 @@ std::string driver_version_in(const std::string& name);
 
 /// A file that the loader may open in search of one of the driver's libraries.
 struct DriverFile {
+  /// Snapshots store the defect as text, so this wording is part of their format.
   static constexpr std::string_view empty_file = "is empty";
 
   std::string path;

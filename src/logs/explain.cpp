@@ -29,7 +29,7 @@ bool may_be_log(std::string_view name) {
          std::ranges::none_of(others, [&](const auto& each) { return name.ends_with(each); });
 }
 
-/// Of the files that are no text, only these are missed.
+/// A file that is not text is reported as unread only if it has such a name.
 bool is_named_like_log(const std::string& path) {
   const std::string name = lower(base_name(path));
   if (ends_with_any(name, {".out", ".err", ".txt"})) return true;
@@ -89,7 +89,8 @@ void read_path(const std::string& path, Timeline& timeline, std::vector<Log>& lo
   const auto offer = [&](const std::string& name, std::string_view head,
                          const files::Pieces& next) {
     if (other_reader(name, head, next)) return claimed = true;
-    return head.starts_with(ELFMAG) && name != files::input_name(path);  // As a.out is.
+    // A program inside a directory is passed over, though its name may be a.out.
+    return head.starts_with(ELFMAG) && name != files::input_name(path);
   };
   const auto read = [&](const std::string& name, const files::Pieces& next) {
     const bool is_named = name == files::input_name(path);

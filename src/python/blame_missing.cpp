@@ -6,6 +6,7 @@
 #include <utility>
 
 #include "catalog/libraries.hpp"
+#include "loader/search.hpp"
 #include "python/blame.hpp"
 #include "python/fixes.hpp"
 #include "support/files.hpp"
@@ -163,7 +164,7 @@ Finding with_wheels(Finding finding, const Inspection& inspection,
     unsought.push_back(place_in_wheel(directory, name, package.cuda_major()));
     if (name.ends_with(".so")) finding.commands.push_back(link_command(unsought.back()));
   }
-  if (!unsought.empty()) finding.commands.push_back(prepend_library_path(unsought));
+  if (!unsought.empty()) finding.commands.push_back(loader::prepend_library_path(unsought));
   return finding;
 }
 
@@ -221,12 +222,12 @@ Finding blame_missing(const Inspection& inspection, const loader::LoadFailure& f
   if (!absent.empty()) {
     Finding finding = not_installed(inspection, absent);
     if (!off_path.empty() && !finding.commands.empty())
-      finding.commands.push_back(prepend_library_path(off_path));
+      finding.commands.push_back(loader::prepend_library_path(off_path));
     return finding;
   }
   return fail("env.library-off-path", "{} needs {}, which is in {}, where the loader does not look",
               package.title(), name, directory_of(off_path.front()))
-      .with_catalogue_fix(Owner::job, {prepend_library_path(off_path)});
+      .with_catalogue_fix(Owner::job, {loader::prepend_library_path(off_path)});
 }
 
 }  // namespace cudactl::python

@@ -8,6 +8,7 @@
 
 #include "catalog/libraries.hpp"
 #include "files/bad_file.hpp"
+#include "loader/search.hpp"
 #include "python/blame.hpp"
 #include "python/fixes.hpp"
 #include "python/frameworks.hpp"
@@ -58,7 +59,7 @@ void preload_for(Inspection& inspection, const std::string& name, std::string_vi
   Finding finding =
       warn("env.needs-preload", "{} finds the {} of {} only if something has loaded it first",
            inspection.package.title(), base_name(*stray), context.installed.owner(*stray)->name)
-          .with_catalogue_fix(Owner::job, {prepend_library_path(files)});
+          .with_catalogue_fix(Owner::job, {loader::prepend_library_path(files)});
   if (torch_has_it) finding.fix = "Import torch first, or put it on the loader's path.";
   inspection.limit(PackageVerdict::unknown, std::move(finding));
 }

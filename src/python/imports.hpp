@@ -40,7 +40,8 @@ class ModuleNames {
   ModuleNames(const files::System& system, const Environment& environment,
               const Installed& installed);
 
-  /// It holds only where that is established, which takes the standard library's files.
+  /// It is never true if the standard library's files were not found, since nothing is certain
+  /// then.
   bool is_missing(const std::string& name) const;
 
  private:

@@ -75,11 +75,4 @@ std::string Installer::uninstall(const Names& names) const {
   return command_line(*this, {"uninstall -y", "uninstall", "remove --force"}, names);
 }
 
-std::string prepend_library_path(const std::vector<std::string>& files) {
-  std::vector<std::string> directories;
-  for (const std::string& file : files) add_once(directories, directory_of(file));
-  return fmt::format("export LD_LIBRARY_PATH={}${{LD_LIBRARY_PATH:+:$LD_LIBRARY_PATH}}",
-                     shell_quote(join(directories, ":")));
-}
-
 }  // namespace cudactl::python

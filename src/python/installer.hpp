@@ -37,7 +37,4 @@ constexpr std::array<std::string_view, 3> enum_names(Installer::Tool /*of*/) {
   return {"pip", "uv", "conda"};
 }
 
-/// The shell line that puts the directories of these files first on LD_LIBRARY_PATH.
-std::string prepend_library_path(const std::vector<std::string>& files);
-
 }  // namespace cudactl::python

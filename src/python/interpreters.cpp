@@ -14,6 +14,7 @@
 #include <utility>
 
 #include "catalog/libraries.hpp"
+#include "host/process_environment.hpp"
 #include "python/trial.hpp"
 #include "support/file_descriptor.hpp"
 #include "support/files.hpp"
@@ -252,18 +253,13 @@ void note_line(const ReportLine& line, Trial& trial) {
     trial.output.erase(trial.output.begin(), trial.output.end() - kept_output_lines);
 }
 
-/// The memory that the machine has to spare, or the limit of a container if that is less.
+/// The memory that the machine has to spare, or the limit of this cgroup if that is less.
 std::uint64_t available_memory() {
   const auto fields = words(read_file("/proc/meminfo").value_or(""));
   const auto field = std::ranges::find(fields, "MemAvailable:");
-  std::uint64_t bytes =
+  const std::uint64_t bytes =
       fields.end() - field > 1 ? to_number<std::uint64_t>(field[1]).value_or(0) << 10 : 0;
-  for (const char* limit :
-       {"/sys/fs/cgroup/memory.max", "/sys/fs/cgroup/memory/memory.limit_in_bytes"}) {
-    bytes = std::min(bytes,
-                     to_number<std::uint64_t>(trim(read_file(limit).value_or(""))).value_or(bytes));
-  }
-  return bytes;
+  return std::min(bytes, host::read_cgroup_limits().memory.value_or(bytes));
 }
 
 std::size_t interpreters_at_once() {

@@ -174,8 +174,8 @@ void check_stub(Inspection& inspection, const LoadedObject& driver) {
           .with_catalogue_fix(Owner::image, {"rm " + shell_quote(driver.path)}));
 }
 
-/// Whether the file has two owners. Where both must stay, and the right one has won or neither is
-/// the better, that is how the packages were meant to be installed.
+/// Reports a file that one package has overwritten, and returns whether it did. That is no mistake
+/// if the right package has won, and the other is there only because something requires it.
 bool check_overwrite(Inspection& inspection, const std::vector<Ownership>& owners) {
   auto overwrite = find_overwrite(inspection, owners);
   if (!overwrite) return false;

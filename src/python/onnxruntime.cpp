@@ -1,5 +1,6 @@
 #include <fmt/format.h>
 
+#include "loader/search.hpp"
 #include "python/frameworks.hpp"
 #include "python/inspection.hpp"
 #include "python/source.hpp"
@@ -20,7 +21,7 @@ Finding needs_preload(const Inspection& inspection, const std::string& directory
           Owner::job,
           fmt::format("{} before the first session, or put them on the loader's path.",
                       can_preload ? "Call preload_dlls()" : "Import a torch for the same CUDA"),
-          {prepend_library_path(files)});
+          {loader::prepend_library_path(files)});
 }
 
 }  // namespace

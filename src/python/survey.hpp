@@ -100,7 +100,7 @@ struct Survey {
   std::string python;  ///< Its version.
   std::string interpreter;
   std::vector<Package> packages;  ///< Those that have to do with CUDA, frameworks first.
-  std::vector<Finding> findings;  ///< Those of no one package.
+  std::vector<Finding> findings;  ///< Findings about the environment as a whole.
   std::vector<Unevaluated> unevaluated;
   /// These two are for a framework that is not installed yet.
   Installer installer;

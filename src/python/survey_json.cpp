@@ -10,28 +10,18 @@ namespace {
 
 using gpucode::CodeKind;
 
-constexpr std::array<std::string_view, 4> image_kind_words{"cubin", "ptx", "lto", "other"};
-constexpr std::array<std::string_view, 5> role_words{"module", "relocatable", "linked",
-                                                     "link-input", "stub"};
-
-template <typename Enum>
-std::optional<Enum> by_word(std::span<const std::string_view> names, std::string_view word) {
-  const auto found = std::ranges::find(names, word);
-  return found != names.end() ? std::optional{static_cast<Enum>(found - names.begin())}
-                              : std::nullopt;
-}
-
 /// "cubin:90a", "ptx:90:8.7:zstd".
 std::string image_word(const gpucode::KernelImage& image) {
-  return fmt::format("{}:{}{}{}", image_kind_words.at(static_cast<std::size_t>(image.kind)),
-                     to_string(image.arch).substr(3),
+  return fmt::format("{}:{}{}{}", name_of(image.kind), to_string(image.arch).substr(3),
                      image.kind == CodeKind::ptx ? ':' + to_string(image.isa) : "",
                      image.zstd ? ":zstd" : "");
 }
 
 std::optional<gpucode::KernelImage> image_of_word(const std::string& word) {
   const auto parts = split(word, ':');
-  const auto kind = by_word<CodeKind>(image_kind_words, parts.front());
+  // Version 0.2 saved an unknown kind as "other".
+  const auto kind =
+      parts.front() == "other" ? CodeKind::unknown : from_name<CodeKind>(parts.front());
   if (!kind || parts.size() < 2) return std::nullopt;
   const auto arch = gpucode::Arch::from_text(parts[1]);
   if (!arch && kind != CodeKind::unknown) return std::nullopt;
@@ -48,8 +38,7 @@ struct serial::Form<gpucode::ModuleGroup> {
   static constexpr std::string_view example = "text such as \"46 module cubin:90 ptx:90:8.7\"";
 
   static Value save(const gpucode::ModuleGroup& group) {
-    std::string text =
-        fmt::format("{} {}", group.count, role_words.at(static_cast<std::size_t>(group.role)));
+    std::string text = fmt::format("{} {}", group.count, name_of(group.role));
     for (const gpucode::KernelImage& image : group.images) text += ' ' + image_word(image);
     return text;
   }
@@ -58,7 +47,7 @@ struct serial::Form<gpucode::ModuleGroup> {
     const auto parts = words(saved.string().value_or(""));
     if (parts.size() < 3) return std::nullopt;
     const auto count = to_number<std::uint32_t>(parts[0]);
-    const auto role = by_word<gpucode::Role>(role_words, parts[1]);
+    const auto role = from_name<gpucode::Role>(parts[1]);
     if (!count || !role) return std::nullopt;
     gpucode::ModuleGroup group{.count = *count, .role = *role};
     for (const std::string& word : std::span{parts}.subspan(2)) {

@@ -2,21 +2,13 @@
 
 #include <fmt/format.h>
 
+#include "host/toolkit.hpp"
 #include "python/requirement.hpp"
 #include "support/files.hpp"
-#include "support/parse.hpp"
 #include "support/strings.hpp"
 
 namespace cudactl::python {
 namespace {
-
-/// The number after `#define NAME`, or -1.
-int defined_number(std::string_view header, std::string_view name) {
-  const auto at = header.find(fmt::format("#define {} ", name));
-  if (at == header.npos) return -1;
-  const auto parts = words(header.substr(at, name.size() + 64));
-  return parts.size() > 2 ? to_number<int>(parts[2]).value_or(-1) : -1;
-}
 
 /// As torch.utils.cpp_extension looks for it, with the environment taken to be active.
 std::string find_nvcc(const files::System& system, const Survey& survey) {
@@ -27,16 +19,6 @@ std::string find_nvcc(const files::System& system, const Survey& survey) {
   for (const std::string& name :
        {survey.path + "/bin/nvcc", std::string{"nvcc"}, std::string{"/usr/local/cuda/bin/nvcc"}}) {
     if (const auto path = system.find_program(name)) return *path;
-  }
-  return "";
-}
-
-std::string toolkit_header(const files::System& system, const std::string& nvcc,
-                           const std::string& name) {
-  const std::string root = directory_of(directory_of(system.files.real_path(nvcc).value_or(nvcc)));
-  for (const char* directory : {"include/", "targets/*/include/"}) {
-    const auto found = system.files.glob(root, directory + name);
-    if (!found.empty()) return system.files.read(found.front(), 1 << 16).value_or("");
   }
   return "";
 }
@@ -76,9 +58,8 @@ Toolchain find_toolchain(const files::System& system, const Survey& survey) {
   tools.compiler = system.find_program(named.empty() ? "g++" : named.back()).value_or("");
   if (!tools.compiler.empty()) tools.gcc = gcc_major(system, tools.compiler);
   if (tools.nvcc.empty()) return settle(false, "there is no nvcc");
-  const int encoded = defined_number(toolkit_header(system, tools.nvcc, "cuda.h"), "CUDA_VERSION");
-  if (encoded < 0) return settle(false, fmt::format("{} has no cuda.h beside it", tools.nvcc));
-  tools.cuda = Version::from_cuda(encoded);
+  tools.cuda = host::toolkit_version(system.files, tools.nvcc);
+  if (!tools.cuda) return settle(false, fmt::format("{} has no cuda.h beside it", tools.nvcc));
 
   const std::string nvcc = "nvcc " + to_string(*tools.cuda);
   const Package* const torch = survey.find("torch");
@@ -86,7 +67,8 @@ Toolchain find_toolchain(const files::System& system, const Survey& survey) {
     return settle(false, fmt::format("torch is for CUDA {}, and refuses {}", torch->cuda, nvcc));
   }
   if (tools.compiler.empty()) return settle(false, nvcc + " finds no C++ compiler");
-  const auto newest = newest_gcc(toolkit_header(system, tools.nvcc, "crt/host_config.h"));
+  const auto newest =
+      newest_gcc(host::toolkit_header(system.files, tools.nvcc, "crt/host_config.h"));
   if (!tools.gcc || !newest) {
     return settle(std::nullopt, fmt::format("{} may or may not take {}", nvcc, tools.compiler));
   }
@@ -102,10 +84,10 @@ std::string cudnn_header_version(const files::System& system, const std::string&
   const std::string header =
       system.files.read(directory_of(library) + "/../include/cudnn_version.h", 1 << 16)
           .value_or("");
-  const int major = defined_number(header, "CUDNN_MAJOR");
-  if (major < 0) return "";
-  return fmt::format("{}.{}.{}", major, defined_number(header, "CUDNN_MINOR"),
-                     defined_number(header, "CUDNN_PATCHLEVEL"));
+  const auto part = [&](const char* name) { return host::defined_number(header, name); };
+  if (!part("CUDNN_MAJOR")) return "";
+  return fmt::format("{}.{}.{}", *part("CUDNN_MAJOR"), part("CUDNN_MINOR").value_or(0),
+                     part("CUDNN_PATCHLEVEL").value_or(0));
 }
 
 }  // namespace cudactl::python

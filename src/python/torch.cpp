@@ -28,8 +28,9 @@ struct TorchPreload {
 struct TorchPreloads {
   std::vector<TorchPreload> on_failure;  ///< If libtorch_global_deps.so does not load.
   std::vector<TorchPreload> on_success;
-  std::string if_mapped;  ///< Those only if a loaded file's path holds this.
-  bool tolerant = false;  ///< One that is absent does not end them.
+  /// `on_success` applies only if the path of some loaded file holds this text.
+  std::string if_mapped;
+  bool tolerant = false;  ///< A library that is absent does not keep the next from being loaded.
 };
 
 TorchPreloads read_torch_preloads(const std::string& source) {

@@ -26,14 +26,14 @@ struct PackageResult {
   std::optional<std::vector<std::string>> mapped;
 
   PackageVerdict worst() const;
-  /// It is of no use without another package, which can do without it.
+  /// Whether it only extends a framework, and that framework also works without it.
   bool is_helper() const;
 };
 
 struct Evaluation {
   std::vector<PackageResult> packages;
   std::vector<Unevaluated> unevaluated;
-  std::vector<Finding> findings;  ///< Those of no one of `packages`.
+  std::vector<Finding> findings;  ///< Findings about the environment as a whole.
   /// The packages that were not evaluated, and that failed when they were imported.
   std::vector<std::string> failed_imports;
 };

@@ -163,18 +163,15 @@ std::vector<TargetMachine> targets_here(std::span<const Gpu> gpus, const Snapsho
 }
 
 std::vector<TargetMachine> targets_of(const Snapshot& snapshot) {
-  return targets_under_driver(snapshot.selected_gpus(), snapshot.cuda_version(),
-                              snapshot.driver_version().value_or(""), {});
+  auto targets = targets_under_driver(snapshot.selected_gpus(), snapshot.cuda_version(),
+                                      snapshot.driver_version().value_or(""), {});
+  for (TargetMachine& target : targets) target.jit = snapshot.process.jit_switches();
+  return targets;
 }
 
 TargetMachine with_jit_switches(TargetMachine target, const files::System& system) {
-  // The variable that names PTX outranks the general one.
-  const auto is_on = [&](const char* for_ptx, const char* general) {
-    return host::reads_as_on(
-        system.find_variable(system.find_variable(for_ptx) ? for_ptx : general));
-  };
-  target.force_jit = is_on("CUDA_FORCE_PTX_JIT", "CUDA_FORCE_JIT");
-  target.disable_jit = is_on("CUDA_DISABLE_PTX_JIT", "CUDA_DISABLE_JIT");
+  target.jit = catalog::read_jit_switches(
+      [&](const std::string& name) { return system.find_variable(name); });
   return target;
 }
 

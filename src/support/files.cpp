@@ -2,7 +2,6 @@
 
 #include <dirent.h>
 #include <fcntl.h>
-#include <sys/stat.h>
 
 #include <algorithm>
 #include <array>
@@ -53,12 +52,6 @@ std::optional<std::string> real_path(const std::string& path) {
   std::error_code error;
   const fs::path real = fs::canonical(path, error);
   return error ? std::nullopt : std::optional{real.string()};
-}
-
-std::optional<std::uint64_t> file_size(const std::string& path) {
-  struct stat status{};  // Unlike fs::file_size, this answers for a directory too.
-  if (::stat(path.c_str(), &status) != 0) return std::nullopt;
-  return status.st_size;
 }
 
 bool exists(const std::string& path) {

@@ -16,8 +16,6 @@ std::vector<std::string> list_directory(const std::string& path);
 /// Where a symbolic link points, whether or not anything is there.
 std::optional<std::string> read_link(const std::string& path);
 std::optional<std::string> real_path(const std::string& path);
-/// For a symbolic link, this is the size of its target.
-std::optional<std::uint64_t> file_size(const std::string& path);
 bool exists(const std::string& path);
 
 /// The part after the last slash.

@@ -115,10 +115,4 @@ Value parse_json(std::string_view text) {
   return builder.take();
 }
 
-Value parse_next_json(std::istream& input) {
-  Builder builder{static_cast<std::size_t>(input.rdbuf()->in_avail())};
-  Json::sax_parse(input, &builder, Json::input_format_t::json, false);
-  return builder.take();
-}
-
 }  // namespace cudactl

@@ -82,6 +82,10 @@ bool contains(std::string_view text, std::string_view part) {
   return text.find(part) != std::string_view::npos;
 }
 
+bool consists_of(std::string_view text, std::string_view characters) {
+  return !text.empty() && text.find_first_not_of(characters) == std::string_view::npos;
+}
+
 std::string replace_all(std::string text, std::string_view from, std::string_view to) {
   auto at = from.empty() ? std::string::npos : text.find(from);
   if (at == std::string::npos) return text;

@@ -17,6 +17,8 @@ std::string join(std::span<const std::string> pieces, std::string_view separator
 std::string_view trim(std::string_view text);
 std::string lower(std::string_view text);
 bool contains(std::string_view text, std::string_view part);
+/// Whether the text is not empty, and has only these characters.
+bool consists_of(std::string_view text, std::string_view characters);
 std::string replace_all(std::string text, std::string_view from, std::string_view to);
 
 /// Gives the clause a capital and a full stop.

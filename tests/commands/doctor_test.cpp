@@ -164,3 +164,11 @@ TEST_CASE("jit and bench describe a GPU that gives wrong results for its vendor 
   CHECK_HAS(rig.run("jit --json").out, "serial 1650924000000");
   CHECK_HAS(rig.run("bench compute --samples 1 --json").out, "serial 1650924000000");
 }
+
+TEST_CASE("a toolkit's version is read from the headers of any processor") {
+  Rig rig;
+  rig.write("conda/bin/nvcc", "");
+  rig.write("conda/targets/sbsa-linux/include/cuda.h", "#define CUDA_VERSION 12080\n");
+  const Value report = rig.shell("PATH=$PWD/conda/bin:$PATH cudactl doctor --json").json();
+  CHECK(report["snapshot"]["process"]["toolkits"].items().at(0)["version"] == "12.8");
+}

@@ -228,6 +228,18 @@ TEST_CASE("--fallback reaches the driver") {
   CHECK_HAS(rig.run("jit").out, "strategies can differ");
 }
 
+TEST_CASE("a fix names the JIT variables that are set, and the one for PTX outranks the other") {
+  Rig rig;
+  rig.set("CUDA_FORCE_JIT", "1").write("k", fatbin_of("sm_90"));
+  const auto fix = [&] { return rig.run("jit k --json").finding("binary.incompatible")["fix"]; };
+  CHECK(fix() == "Unset CUDA_FORCE_JIT.");
+  rig.set("CUDA_FORCE_PTX_JIT", "1");
+  CHECK(fix() == "Unset CUDA_FORCE_PTX_JIT and CUDA_FORCE_JIT.");
+  rig.set("CUDA_FORCE_PTX_JIT", "0");
+  CHECK(fix().is_null());
+  CHECK(rig.run("doctor --json").ids("warn").empty());
+}
+
 TEST_CASE("the JIT variables count for the GPUs here only") {
   Rig rig;
   rig.set("CUDA_FORCE_PTX_JIT", "1").write("k", fatbin_of("sm_90"));

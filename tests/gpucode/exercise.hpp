@@ -20,9 +20,10 @@ inline void exercise_file(const gpucode::File& file) {
   for (const auto& group : contents.groups) grouped += group.count;
   if (grouped != contents.places.size()) throw std::logic_error{"a module is in no group"};
   for (const TargetMachine& target :
-       {TargetMachine{{9, 0}},
-        TargetMachine{
-            .capability = {8, 7}, .cuda = Version{12, 2}, .prefer_ptx = true, .force_jit = true}}) {
+       {TargetMachine{{9, 0}}, TargetMachine{.capability = {8, 7},
+                                             .cuda = Version{12, 2},
+                                             .prefer_ptx = true,
+                                             .jit{.force{"CUDA_FORCE_PTX_JIT"}}}}) {
     if (gpucode::evaluate(contents, target).reason.empty())
       throw std::logic_error{"a verdict has no reason"};
   }

@@ -112,9 +112,10 @@ TEST_CASE("the fallback matters only where a cubin fits inexactly") {
 }
 
 TEST_CASE("the JIT variables") {
-  const TargetMachine forced{.capability = {9, 0}, .force_jit = true};
-  const TargetMachine disabled{.capability = {9, 0}, .disable_jit = true};
-  const TargetMachine both{.capability = {9, 0}, .force_jit = true, .disable_jit = true};
+  const TargetMachine forced{.capability = {9, 0}, .jit{.force{"CUDA_FORCE_PTX_JIT"}}};
+  const TargetMachine disabled{.capability = {9, 0}, .jit{.disable{"CUDA_DISABLE_PTX_JIT"}}};
+  const TargetMachine both{.capability = {9, 0},
+                           .jit{{"CUDA_FORCE_PTX_JIT"}, {"CUDA_DISABLE_PTX_JIT"}}};
   CHECK(outcome(fatbin_of("sm_90 compute_90"), forced) == "jit");
   CHECK(outcome(fatbin_of("sm_90"), forced) == "incompatible 209");
   CHECK(outcome(cubin("90"), forced) == "native");

@@ -106,11 +106,9 @@ void explain_gaps(const Runner& runner, const SmiQuery& query, const worker::Out
   if (report.count(Status::fail) > 0) return;
   if (const auto lost = std::ranges::find_if(rows, is_lost); lost != rows.end()) {
     report.add(fail("hardware.lost", "NVML says that nvidia-smi's GPU {} is lost", lost->smi_index)
-                   .with_exit(ExitStatus::hardware_fault)
                    .with_fix({}, fix::find_cause, {"cudactl doctor"}));
   } else if (incomplete) {
-    report.add(fail("nvml.unavailable", "NVML did not answer for every GPU that was asked about")
-                   .with_exit(ExitStatus::cuda_unusable));
+    report.add(fail("nvml.unavailable", "NVML did not answer for every GPU that was asked about"));
   }
 }
 

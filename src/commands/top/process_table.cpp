@@ -86,6 +86,8 @@ void clip_commands(Table& table, std::size_t width) {
 
 Table process_table(const Frame& frame, std::size_t width, std::size_t most_rows) {
   constexpr std::size_t job_column = 7;
+  constexpr std::size_t container_column = 8;
+  constexpr std::size_t slurm_column = 9;
   Table table{.key = "processes",
               .columns{{"nvidiaSmiIndex", "GPU"},
                        {"uuid", ""},
@@ -104,8 +106,8 @@ Table process_table(const Frame& frame, std::size_t width, std::size_t most_rows
   for (auto& rows : lists) std::ranges::move(rows, std::back_inserter(table.rows));
   for (const ProcessRow& row : table.rows) {
     std::string& heading = table.columns[job_column].heading;
-    if (row[job_column].text.starts_with("slurm ")) heading = "Job";
-    if (row[job_column].text != "-" && heading.empty()) heading = "Container";
+    if (!row[slurm_column].value.is_null()) heading = "Job";
+    if (!row[container_column].value.is_null() && heading.empty()) heading = "Container";
   }
   if (left_out > 0) {
     table.rows.emplace_back(table.columns.size()).back().text =

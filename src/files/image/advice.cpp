@@ -10,10 +10,6 @@
 namespace cudactl::image {
 namespace {
 
-bool consists_of(std::string_view text, std::string_view characters) {
-  return !text.empty() && text.find_first_not_of(characters) == std::string_view::npos;
-}
-
 /// [HOST[:PORT]/]NAME[/NAME...][:TAG][@DIGEST], with enough of it to be no mistyped path.
 bool reads_as_reference(std::string_view word) {
   constexpr std::string_view name_characters = "abcdefghijklmnopqrstuvwxyz0123456789._-";

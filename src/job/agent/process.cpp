@@ -96,7 +96,8 @@ Process* start(const Getters& getters, const char* agent) {
   records.home = variable("HOME");
   records.cache_path = variable("CUDA_CACHE_PATH");
   records.cache_disable = variable("CUDA_CACHE_DISABLE");
-  records.force_jit = variable("CUDA_FORCE_PTX_JIT");
+  records.force_ptx_jit = variable("CUDA_FORCE_PTX_JIT");
+  records.force_jit = variable("CUDA_FORCE_JIT");
   records.started = now();
   records.state.set(Records::ready);
   return process;

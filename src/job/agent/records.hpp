@@ -225,7 +225,8 @@ struct Records {
   Shared<std::uint32_t> paused;
   std::uint32_t pid;
   Text program;
-  Text rank, home, cache_path, cache_disable, force_jit;  ///< From its environment.
+  /// These are from its environment.
+  Text rank, home, cache_path, cache_disable, force_ptx_jit, force_jit;
   Ticks started;
 
   EventRecord events[8];  ///< By their flags.

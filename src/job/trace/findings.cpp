@@ -307,8 +307,9 @@ class Examiner {
         : recurs
             ? "point CUDA_CACHE_PATH at a writable directory with room, within CUDA_CACHE_MAXSIZE"
             : "keep CUDA_CACHE_PATH from one run to the next";
-    mistake.fix = process.jit_forced && slowest.in_fatbin ? "Unset CUDA_FORCE_PTX_JIT."
-                                                          : fmt::format("{}, or {}.", build, cache);
+    mistake.fix = !process.jit.force.empty() && slowest.in_fatbin
+                      ? fmt::format("Unset {}.", join(process.jit.force, " and "))
+                      : fmt::format("{}, or {}.", build, cache);
     add(std::move(mistake), process);
   }
 

@@ -68,7 +68,7 @@ class RecordReader {
     process_.pid = records_.pid;
     process_.program = text(records_.program);
     process_.rank = to_number<int>(text(records_.rank));
-    process_.cache_disabled = text(records_.cache_disable) == "1";
+    process_.cache_disabled = catalog::reads_as_on(text(records_.cache_disable));
     process_.cache_directory = text(records_.cache_path);
     if (process_.cache_directory.empty()) {
       process_.cache_directory = text(records_.home) + "/.nv/ComputeCache";
@@ -192,7 +192,8 @@ class RecordReader {
   }
 
   /// Works out which image the driver took, by the rules that `jit` uses.
-  static void choose_image(const agent::ModuleRecord& record, bool force_jit, Module& module) {
+  static void choose_image(const agent::ModuleRecord& record, const catalog::JitSwitches& jit,
+                           Module& module) {
     gpucode::ModuleGroup group;
     for (const agent::ImageRecord& each : record.images) {
       if (each.kind != 0) group.images.push_back(image_of(each));
@@ -202,10 +203,9 @@ class RecordReader {
     module.image = needs_ptx ? "PTX" : "cubin";
     module.in_fatbin = record.images[0].arch != 0;
     if (module.in_fatbin) {
-      const gpucode::Choice choice =
-          gpucode::choose({.format = gpucode::FileKind::fatbin}, group,
-                          {.capability = gpucode::Arch::from_number(module.gpu_arch).capability,
-                           .force_jit = force_jit});
+      const gpucode::Choice choice = gpucode::choose(
+          {.format = gpucode::FileKind::fatbin}, group,
+          {.capability = gpucode::Arch::from_number(module.gpu_arch).capability, .jit = jit});
       module.image =
           choice.runs() ? gpucode::code_name(choice.image->kind, choice.image->arch) : "";
       if (!choice.runs()) return;
@@ -215,7 +215,12 @@ class RecordReader {
   }
 
   void read_modules() {
-    process_.jit_forced = text(records_.force_jit) == "1";
+    process_.jit = catalog::read_jit_switches([&](const std::string& name) {
+      std::string value;
+      if (name == "CUDA_FORCE_PTX_JIT") value = text(records_.force_ptx_jit);
+      if (name == "CUDA_FORCE_JIT") value = text(records_.force_jit);
+      return value.empty() ? std::nullopt : std::optional{value};
+    });
     for (const agent::ModuleRecord& record : rows_of(records_.modules)) {
       // A library is only registered until something is taken from it.
       const bool is_row_0 = &record == records_.modules.rows;
@@ -227,7 +232,7 @@ class RecordReader {
                     .load_start = wall_time(record.longest_end - record.longest),
                     .load_end = wall_time(record.longest_end),
                     .opened_compiler = record.opened_compiler != 0};
-      choose_image(record, process_.jit_forced, module);
+      choose_image(record, process_.jit, module);
       process_.modules.push_back(std::move(module));
     }
     std::ranges::stable_sort(process_.modules, std::greater{}, &Module::seconds);

@@ -8,6 +8,7 @@
 #include <string_view>
 #include <vector>
 
+#include "catalog/variables.hpp"
 #include "job/agent/records.hpp"
 
 // What a program asked of the driver, as plain data. All times are the host's, in seconds.
@@ -117,7 +118,7 @@ struct Process {
   double seconds = 0;  ///< From its first call to its last.
   std::string cache_directory;
   bool cache_disabled = false;
-  bool jit_forced = false;
+  catalog::JitSwitches jit;
 
   std::vector<CallTotal> calls;  ///< The longest first.
   std::vector<Stream> streams;

@@ -34,6 +34,11 @@ bool is_on(const char* variable) {
   return value != nullptr && std::strcmp(value, "1") == 0;
 }
 
+/// The variable that names PTX decides if it is set at all.
+bool is_on(const char* for_ptx, const char* general) {
+  return is_on(std::getenv(for_ptx) != nullptr ? for_ptx : general);
+}
+
 template <typename T>
 T field(const char* bytes, std::size_t offset) {
   T value;
@@ -77,8 +82,8 @@ class Load {
     }
     const auto fallback = options_.find(CU_JIT_FALLBACK_STRATEGY);
     const bool prefer_ptx = fallback != options_.end() && fallback->second == nullptr;
-    const bool passed_over =
-        is_on("CUDA_FORCE_PTX_JIT") || (prefer_ptx && ptx != 0 && cubin != arch());
+    const bool passed_over = is_on("CUDA_FORCE_PTX_JIT", "CUDA_FORCE_JIT") ||
+                             (prefer_ptx && ptx != 0 && cubin != arch());
     if (cubin != 0 && !passed_over) return;
     require(ptx != 0, CUDA_ERROR_NO_BINARY_FOR_GPU);
     compile(isa);
@@ -102,7 +107,8 @@ class Load {
   }
 
   void compile(int isa) const {
-    require(!is_on("CUDA_DISABLE_PTX_JIT"), CUDA_ERROR_JIT_COMPILATION_DISABLED);
+    require(!is_on("CUDA_DISABLE_PTX_JIT", "CUDA_DISABLE_JIT"),
+            CUDA_ERROR_JIT_COMPILATION_DISABLED);
     // fail=jit:221 is a driver without its compiler; crash=jit and hang=jit spare cubins.
     if (const auto code = machine().fault("jit", &gpu_)) throw Refusal{CUresult(*code)};
     require(isa / 10 + 4 <= machine().cuda_version / 1000, CUDA_ERROR_UNSUPPORTED_PTX_VERSION);
