@@ -20,7 +20,7 @@ double median_of(const Value& report, std::string_view name) {
 
 TEST_CASE("bench measures every workload, without changing the connections") {
   const auto result = Rig{small_gpu}.run("bench --samples 6 --json");
-  const Value json = result.json();
+  const Value& json = result.json();
   CHECK(result.status == 0);
   CHECK(result.live_handles == 0);
   CHECK(std::ranges::count(result.notes, "cuInit") == 1);
@@ -108,7 +108,7 @@ TEST_CASE("a trace that cannot be written costs no measurement") {
 
 TEST_CASE("bench compute holds each format against its peak, and verifies it") {
   const auto result = Rig{"nvml.reasons=4 nvml.clock=1700"}.run("bench compute --samples 1 --json");
-  const Value json = result.json();
+  const Value& json = result.json();
   CHECK(result.ids("warn").empty());
   CHECK(column(json["results"], "name") == Words{"compute.fp64", "compute.fp32", "compute.bf16"});
   CHECK(median_of(json, "compute.bf16") == doctest::Approx(4000 * 132 * 1.7e-3).epsilon(0.01));

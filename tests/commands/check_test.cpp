@@ -9,7 +9,7 @@ namespace {
 /// The GPUs that have a finding of that id and status.
 Words gpus_with(const test::Result& result, std::string_view id, std::string_view status) {
   Words gpus;
-  const Value json = result.json();
+  const Value& json = result.json();
   for (const Value& finding : json["findings"].items()) {
     if (finding["id"].text() == id && finding["status"].text() == status) {
       gpus.push_back(finding["device"].text());

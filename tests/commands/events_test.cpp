@@ -17,7 +17,7 @@ constexpr auto shared_event = "events --flags interprocess,disable-timing --json
 
 TEST_CASE("events tries everything by default") {
   const auto result = Rig{}.run("events --json");
-  const Value json = result.json();
+  const Value& json = result.json();
   CHECK(result.status == 0);
   CHECK(result.live_handles == 0);
   CHECK(result.ids("pass") == Words{"events.flags", "events.life-cycle", "events.wait",

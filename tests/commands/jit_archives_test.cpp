@@ -20,7 +20,7 @@ std::string fails() { return library_of({"sm_70"}); }
 
 /// "dist/a.tar!b.so incompatible", for each file.
 Words fates(const Result& result) {
-  const Value json = result.json();
+  const Value& json = result.json();
   Words found;
   for (const Value& file : json["files"].items()) {
     const Value& verdict = file["verdicts"].items().at(0);

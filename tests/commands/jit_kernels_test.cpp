@@ -7,7 +7,7 @@ namespace {
 using gpucode::testing::nvcc_sample;
 
 Value kernel_named(const test::Result& result, std::string_view name) {
-  const Value json = result.json();
+  const Value& json = result.json();
   for (const Value& kernel : json["kernels"].items()) {
     if (kernel["demangledName"].text().starts_with(name)) return kernel;
   }

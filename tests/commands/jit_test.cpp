@@ -14,7 +14,7 @@ using test::Rig;
 
 /// The verdicts on one file of a JSON report: "sm_90 native".
 Words verdicts(const Result& result, std::size_t file = 0) {
-  const Value json = result.json();
+  const Value& json = result.json();
   Words found;
   for (const Value& verdict : json["files"].items().at(file)["verdicts"].items()) {
     found.push_back(verdict["arch"].text() + ' ' + verdict["verdict"].text());
@@ -23,7 +23,7 @@ Words verdicts(const Result& result, std::size_t file = 0) {
 }
 
 Words results(const Result& result, std::string_view list = "loads") {
-  const Value json = result.json();
+  const Value& json = result.json();
   Words found;
   for (const Value& load : json[list].items()) found.push_back(load["result"].text());
   return found;

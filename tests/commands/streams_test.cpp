@@ -8,7 +8,7 @@ using test::Rig;
 
 TEST_CASE("streams tries everything by default") {
   const auto result = Rig{}.set("CUDA_DEVICE_MAX_CONNECTIONS", "4").run("streams --json");
-  const Value json = result.json();
+  const Value& json = result.json();
   CHECK(result.status == 0);
   CHECK(result.live_handles == 0);
   CHECK(result.ids("pass") == Words{"streams.priority", "streams.flags", "streams.default",

@@ -50,7 +50,7 @@ Facts facts_of(const test::Result& result) {
     }
     return facts;
   }
-  const Value json = result.json();
+  const Value& json = result.json();
   add_json_keys(json, "", facts);
   for (const Value& finding : json["findings"].items()) {
     facts.insert(fmt::format("finding {} {}", finding["status"].text(), finding["id"].text()));

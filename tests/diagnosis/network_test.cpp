@@ -56,7 +56,7 @@ std::string warnings_of(const Rig& rig, const std::string& command = "check --pa
   const auto result = rig.run(command + " --json");
   CHECK(result.status == 0);
   std::string text;
-  const Value json = result.json();
+  const Value& json = result.json();
   for (const Value& finding : json["findings"].items()) {
     if (finding["status"].text() == "warn")
       text += fmt::format("{}: {}\n", finding["id"].text(), finding["message"].text());

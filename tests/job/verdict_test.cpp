@@ -18,7 +18,7 @@ constexpr const char* illegal_access =
     "echo 'RuntimeError: CUDA error: an illegal memory access was encountered' >&2; exit 1";
 
 double measured(const test::Result& result, std::string_view name) {
-  const Value report = result.json();
+  const Value& report = result.json();
   for (const Value& each : report["measurements"].items()) {
     if (each["name"] == name) return each["value"].number().value();
   }

@@ -14,7 +14,7 @@ test::Result burn(const std::string& machine, const std::string& options = "") {
 /// The findings with that id and status, as "DEVICE: MESSAGE [EVIDENCE]".
 Words said(const test::Result& result, std::string_view id, std::string_view status) {
   Words lines;
-  const Value json = result.json();
+  const Value& json = result.json();
   for (const Value& each : json["findings"].items()) {
     if (each["id"].text() != id || each["status"].text() != status) continue;
     lines.push_back(fmt::format("{}: {} {}", each["device"].text(), each["message"].text(),
@@ -32,7 +32,7 @@ std::string the_one(const test::Result& result, std::string_view id, std::string
 
 std::vector<double> measured(const test::Result& result, std::string_view name) {
   std::vector<double> values;
-  const Value json = result.json();
+  const Value& json = result.json();
   for (const Value& each : json["measurements"].items()) {
     if (each["name"].text() == name) values.push_back(each["value"].number().value());
   }

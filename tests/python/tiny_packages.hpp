@@ -172,7 +172,7 @@ inline TinyPackage cpu_torch() {
 
 /// The verdicts of one package, with spaces between.
 inline std::string verdicts_of(const test::Result& result, std::string_view package) {
-  const Value report = result.json();
+  const Value& report = result.json();
   for (const Value& each : report["packages"].items()) {
     if (each["name"].text() == package) return join(column(each["verdicts"], "verdict"), " ");
   }
@@ -187,7 +187,7 @@ struct FindingText {
 /// All that a finding says, which must be the first and have that status.
 inline FindingText first_finding(const test::Result& result, std::string_view id,
                                  std::string_view status = "fail") {
-  const Value report = result.json();
+  const Value& report = result.json();
   INFO(result.out, result.err);
   REQUIRE_FALSE(report["findings"].items().empty());
   const Value& finding = report["findings"].items().front();

@@ -25,7 +25,7 @@ TEST_CASE("a healthy torch gets no warning, and the winner of each library is li
   const auto result = venv.env("--arch t4,A100,9.0 --strict");
   check_healthy(result);
   CHECK(verdicts_of(result, "torch") == "native native native");
-  const Value report = result.json();
+  const Value& report = result.json();
   const Value& torch = report["packages"].items().at(0);
   CHECK(torch["version"].text() == "2.8.0+cu128");
   CHECK(torch["cuda"].text() == "12.8");
