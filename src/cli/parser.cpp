@@ -7,6 +7,7 @@
 
 #include "cli/command_line.hpp"
 #include "support/strings.hpp"
+#include "support/vectors.hpp"
 
 namespace cudactl::cli {
 namespace {
@@ -148,7 +149,13 @@ CommandLine parse(int argc, const char* const* argv) {
   program.set_help_flag();
   program.allow_extras()->require_subcommand(0, 1);
   for (const Option& option : global_options()) declare(program, option);
-  for (const Command& command : commands()) declare(program, command);
+  // Declaring the options of every command would take longer than parsing those of one.
+  std::vector<const Command*> named;
+  for (const Command& command : commands()) {
+    if (!contains(std::span{argv, argv + ours}, command.name)) continue;
+    declare(program, command);
+    named.push_back(&command);
+  }
 
   // `cudactl help jit` is `cudactl --help jit`.
   std::vector<const char*> words(argv, argv + ours);
@@ -163,13 +170,13 @@ CommandLine parse(int argc, const char* const* argv) {
   }
 
   CommandLine line;
-  for (const Command& command : commands()) {
-    const CLI::App& app = *program.get_subcommand(std::string{command.name});
+  for (const Command* command : named) {
+    const CLI::App& app = *program.get_subcommand(std::string{command->name});
     if (!app.parsed()) continue;
-    line.command = &command;
-    read(app, command.options, line);
+    line.command = command;
+    read(app, command->options, line);
     line.arguments.operands = app.get_option(operands_name)->results();
-    if (command.runs_program) line.arguments.operands.assign(theirs.begin(), theirs.end());
+    if (command->runs_program) line.arguments.operands.assign(theirs.begin(), theirs.end());
   }
   read(program, global_options(), line);
   if (line.command != nullptr) refuse_conflicts(line.command->options, line.arguments);
