@@ -7,6 +7,12 @@ tools=${XDG_CACHE_HOME:-$HOME/.cache}/cudactl
 
 say() { echo "${0##*/}: $*" >&2; }
 
+# alone LOCK COMMAND... keeps scripts that run side by side from installing the same thing at once.
+alone() {
+  mkdir -p "$tools"
+  (flock 9 && "${@:2}") 9>"$tools/.$1.lock"
+}
+
 # A sign is a command, a header, a path, or py:MODULE of the system's Python.
 is_there() {
   case $1 in
@@ -19,7 +25,8 @@ is_there() {
 
 # need PACKAGE=SIGN... installs each Debian or Ubuntu package whose sign is absent. If it cannot,
 # it says so and goes on, because some are optional, and CMake names those that are not.
-need() {
+need() { alone apt install_packages "$@"; }
+install_packages() {
   local each missing=() apt=(env DEBIAN_FRONTEND=noninteractive apt-get -qq -y)
   for each; do is_there "${each#*=}" || missing+=("${each%%=*}"); done
   ((${#missing[@]} > 0)) || return 0
@@ -33,7 +40,8 @@ need() {
 }
 
 # python_tools NAME REQUIREMENT... makes the virtual environment $tools/NAME, once.
-python_tools() {
+python_tools() { alone "$1" make_venv "$@"; }
+make_venv() {
   local prefix=$tools/$1
   shift
   [[ $(cat "$prefix/.done" 2>/dev/null) == "$*" ]] && return 0
@@ -44,7 +52,8 @@ python_tools() {
 }
 
 # conda_tools NAME SPEC... makes the environment $tools/NAME from conda-forge, once.
-conda_tools() {
+conda_tools() { alone "$1" make_conda_env "$@"; }
+make_conda_env() {
   local prefix=$tools/$1 manager
   shift
   [[ $(cat "$prefix/.done" 2>/dev/null) == "$*" ]] && return 0

@@ -51,6 +51,7 @@ cudactl_layer(cli cudactl_commands CLI11::CLI11)
 
 add_executable(cudactl cli/main.cpp)
 cudactl_common_options(cudactl)
+cudactl_optimise(cudactl SIZE)
 target_link_libraries(cudactl PRIVATE cudactl_cli)
 set_target_properties(cudactl PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
 if(CUDACTL_PORTABLE)
@@ -59,6 +60,7 @@ endif()
 
 add_executable(cudactl_generate EXCLUDE_FROM_ALL cli/generate/main.cpp)
 cudactl_common_options(cudactl_generate)
+cudactl_optimise(cudactl_generate SIZE)
 target_link_libraries(cudactl_generate PRIVATE cudactl_cli)
 add_custom_target(generate cudactl_generate ${PROJECT_SOURCE_DIR}
                   COMMENT "Writing the completions, the man page and the reference")

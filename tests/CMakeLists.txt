@@ -14,7 +14,7 @@ file(GLOB harness_sources CONFIGURE_DEPENDS harness/*.cpp)
 add_library(harness STATIC ${harness_sources})
 cudactl_common_options(harness)
 cudactl_unite(harness)
-target_compile_options(harness PUBLIC -O0) # Tests take far longer to optimise than to run.
+cudactl_optimise(harness NONE) # Tests take far longer to optimise than to run.
 target_include_directories(harness PUBLIC .)
 target_compile_definitions(harness PUBLIC DOCTEST_CONFIG_SUPER_FAST_ASSERTS)
 target_link_libraries(harness PUBLIC cudactl_cli fake_machine doctest::doctest)
@@ -48,6 +48,10 @@ if(NOT CUDACTL_SANITIZE) # The real driver does not start under AddressSanitizer
   add_tests(cudactl_gpu_tests gpu gpu/main.cpp ${gpu_sources})
   target_link_libraries(cudactl_gpu_tests PRIVATE CUDA::cudart_static)
 endif()
+
+# With no record of an earlier run, CTest would start the longest tests last.
+set_tests_properties(diagnosis/doctor_scenes diagnosis/real_machines contract/transcripts job/hang
+                     probes/stress commands/bench PROPERTIES COST 100)
 
 add_subdirectory(gpucode)
 add_subdirectory(trace)

@@ -1,11 +1,16 @@
 set(CUDACTL_NVCC_HOST_COMPILER ${CMAKE_CXX_COMPILER}
     CACHE FILEPATH "The C++ compiler that nvcc preprocesses with; a native one in a cross-build")
+set(CUDACTL_ARCHITECTURES "" CACHE STRING
+    "The architectures that get cubins, such as 80;90; by default all that nvcc knows")
 
 # cudactl_embed_kernels(TARGET) adds each src/kernels/NAME.cu to TARGET as kernels::NAME_image.
 # CMake's own CUDA language support lags behind the toolkit, so nvcc is called directly.
 function(cudactl_embed_kernels target)
   execute_process(COMMAND ${CUDAToolkit_NVCC_EXECUTABLE} --list-gpu-code
                   OUTPUT_VARIABLE listed COMMAND_ERROR_IS_FATAL ANY)
+  if(CUDACTL_ARCHITECTURES)
+    set(listed ${CUDACTL_ARCHITECTURES})
+  endif()
   string(REGEX MATCHALL "[0-9]+" architectures "${listed}")
   list(SORT architectures COMPARE NATURAL)
   list(JOIN architectures "," architectures)

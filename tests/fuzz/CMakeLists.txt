@@ -9,6 +9,7 @@ if(NOT CMAKE_CXX_FLAGS MATCHES "fuzzer-no-link")
   # In any other build they are only there for the linter, which proves that they still compile.
   add_library(fuzzers OBJECT ${fuzzers})
   cudactl_common_options(fuzzers)
+  cudactl_optimise(fuzzers NONE)
   target_link_libraries(fuzzers PRIVATE harness)
   return()
 endif()
