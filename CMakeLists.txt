@@ -8,6 +8,8 @@ option(CUDACTL_TESTS "Make the target 'tests' available" ON)
 option(CUDACTL_WERROR "Treat compiler warnings as errors" OFF)
 option(CUDACTL_SANITIZE "Build with the address and undefined-behaviour sanitizers" OFF)
 option(CUDACTL_UNITY "Compile the sources in a few large units" ON)
+set(CUDACTL_UNIT_SIZE 32 CACHE STRING
+    "Sources in a unit. 0 is a whole library: less work in all, but up to 3 GB for each compiler")
 option(CUDACTL_PORTABLE "Link everything but the C library statically" OFF)
 
 if(NOT CMAKE_BUILD_TYPE AND NOT CMAKE_CONFIGURATION_TYPES)

@@ -19,9 +19,10 @@ function(cudactl_common_options target)
 endfunction()
 
 # Compiles a target's sources in a few large units, which share their templates. So names in
-# anonymous namespaces must differ within a layer, and among the tests.
+# anonymous namespaces must differ within a library, and among the tests.
 function(cudactl_unite target)
-  set_target_properties(${target} PROPERTIES UNITY_BUILD ${CUDACTL_UNITY} UNITY_BUILD_BATCH_SIZE 32)
+  set_target_properties(${target} PROPERTIES UNITY_BUILD ${CUDACTL_UNITY}
+                                             UNITY_BUILD_BATCH_SIZE ${CUDACTL_UNIT_SIZE})
 endfunction()
 
 # Optimises a target at a level, SPEED, SIZE or NONE, and starts it from the precompiled header of
@@ -50,21 +51,34 @@ function(cudactl_optimise target level)
   target_precompile_headers(${target} REUSE_FROM ${header})
 endfunction()
 
-# These read gigabytes or are timed. The others mostly wait for the driver, and compile a quarter
-# faster when optimised for size.
-set(cudactl_fast_layers support files loader gpucode logs kernels bench)
+# cudactl_library(NAME [LEVEL]) begins the static library that holds the layers declared after it.
+function(cudactl_library name)
+  add_library(${name} STATIC)
+  cudactl_common_options(${name})
+  cudactl_unite(${name})
+  if(ARGN)
+    cudactl_optimise(${name} ${ARGN})
+  endif()
+  set(cudactl_current_library ${name} PARENT_SCOPE)
+endfunction()
 
-# cudactl_layer(NAME [DEPENDENCY...]) builds every source under src/NAME as cudactl_NAME.
+# cudactl_layer(NAME [DEPENDENCY...]) adds every source under src/NAME to the current library, and
+# makes cudactl_NAME a name for that. scripts/check_layers.py holds the includes to these lists.
 function(cudactl_layer name)
+  set(library ${cudactl_current_library})
   file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/src/${name}/*.cpp)
   list(FILTER sources EXCLUDE REGEX "/main\\.cpp$|/job/agent/[^/]*$") # These are built apart.
-  add_library(cudactl_${name} STATIC ${sources})
-  cudactl_common_options(cudactl_${name})
-  cudactl_unite(cudactl_${name})
-  target_link_libraries(cudactl_${name} PUBLIC ${ARGN})
-  if(name IN_LIST cudactl_fast_layers)
-    cudactl_optimise(cudactl_${name} SPEED)
-  elseif(NOT name STREQUAL "cuda") # The installed library has no need of fmt.
-    cudactl_optimise(cudactl_${name} SIZE)
+  target_sources(${library} PRIVATE ${sources})
+  if(NOT TARGET cudactl_${name})
+    add_library(cudactl_${name} ALIAS ${library})
   endif()
+  foreach(dependency IN LISTS ARGN)
+    set(owner "")
+    if(TARGET ${dependency})
+      get_target_property(owner ${dependency} ALIASED_TARGET)
+    endif()
+    if(NOT owner STREQUAL library)
+      target_link_libraries(${library} PUBLIC ${dependency})
+    endif()
+  endforeach()
 endfunction()
