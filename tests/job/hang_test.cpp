@@ -104,7 +104,11 @@ TEST_CASE("a process that only wakes up to look makes no progress") {
 }
 
 TEST_CASE("a launcher's chatter is no progress, but a line in a log file is") {
-  const std::string chatter = "for i in $(seq 14); do seq 99; sleep 0.25; done";
-  CHECK(Job{}.watch(kill_on_hang, chatter + " | cat >/dev/null").status == 124);
-  CHECK(Job{}.watch("--hang 2 --kill-on-hang", chatter + " >log").status == 0);
+  const auto chatter = [](int rounds) {
+    return fmt::format("for i in $(seq {}); do printf '%0300d\\n' 0; sleep 0.25; done", rounds);
+  };
+  // On a busy machine a process that waits for a core looks at work, so a quiet second may come
+  // late.
+  CHECK(Job{}.watch(kill_on_hang, chatter(240) + " | cat >/dev/null").status == 124);
+  CHECK(Job{}.watch("--hang 2 --kill-on-hang", chatter(14) + " >log").status == 0);
 }
