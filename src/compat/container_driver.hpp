@@ -24,8 +24,8 @@ struct OwnDriver {
   std::optional<Version> version;
   std::optional<CompatNote> note;
 
-  /// A data-centre driver from a package has the same note, and in an image it works in the same way.
-  /// On a host the note tells nothing, since the host's own libcuda has it too.
+  /// A data-centre driver from a package has the same note, and in an image it works in the same
+  /// way. On a host the note tells nothing, since the host's own libcuda has it too.
   bool is_compat() const { return file.is_real() && (file.is_compat || note); }
   /// The node's driver is mounted into a system directory, which the loader searches last.
   bool hides_node() const {
