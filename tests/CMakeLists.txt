@@ -16,7 +16,8 @@ cudactl_common_options(harness)
 cudactl_unite(harness)
 cudactl_optimise(harness NONE) # Tests take far longer to optimise than to run.
 target_include_directories(harness PUBLIC .)
-target_compile_definitions(harness PUBLIC DOCTEST_CONFIG_SUPER_FAST_ASSERTS)
+target_compile_definitions(harness PUBLIC DOCTEST_CONFIG_SUPER_FAST_ASSERTS
+                                          $<$<BOOL:${CUDACTL_SANITIZE}>:CUDACTL_SANITIZED>)
 target_link_libraries(harness PUBLIC cudactl_cli fake_machine doctest::doctest)
 
 # One executable from the sources, and a CTest entry for each NAME_test.cpp among them.
@@ -42,6 +43,9 @@ file(GLOB_RECURSE sources CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR}
 set(gpu_sources ${sources})
 list(FILTER sources EXCLUDE REGEX "^gpu/")
 list(FILTER gpu_sources INCLUDE REGEX "^gpu/")
+if(CUDACTL_SANITIZE) # These hold files against the program, or repeat what other tests run.
+  list(FILTER sources EXCLUDE REGEX "^(catalog/|deploy/|docs/|scripts/|cli/generated|diagnosis/catalogue)")
+endif()
 set_source_files_properties(main.cpp gpu/main.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 add_tests(cudactl_tests anywhere main.cpp ${sources})
 if(NOT CUDACTL_SANITIZE) # The real driver does not start under AddressSanitizer's defaults.
@@ -69,8 +73,9 @@ if(NOT CUDACTL_SANITIZE)
            COMMAND ${CMAKE_COMMAND} -DBUILD=${PROJECT_BINARY_DIR} -DCXX=${CMAKE_CXX_COMPILER}
                    -DTOOLKIT=${CUDAToolkit_BIN_DIR}/.. -P ${CMAKE_CURRENT_SOURCE_DIR}/package.cmake)
   set_tests_properties(package PROPERTIES LABELS anywhere)
+  add_dependencies(tests cudactl_generate)
 endif()
 add_executable(example example/example.cpp)
 cudactl_common_options(example)
 target_link_libraries(example PRIVATE cudactl_cuda)
-add_dependencies(tests example cudactl_generate)
+add_dependencies(tests example)

@@ -25,7 +25,6 @@ TEST_CASE("every command that cannot start CUDA gives that same cause") {
   }
 }
 
-#ifndef __SANITIZE_ADDRESS__
 TEST_CASE("every rule is staged") {
   std::vector<Scene> scenes = failures();
   std::ranges::move(premise_failures(), std::back_inserter(scenes));
@@ -34,4 +33,3 @@ TEST_CASE("every rule is staged") {
     CHECK_MESSAGE(contains(scenes, rule.id, &Scene::id), rule.id);
   }
 }
-#endif

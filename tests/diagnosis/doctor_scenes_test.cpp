@@ -32,10 +32,9 @@ const std::vector<Played>& played() {
 
 /// The saved report must give the same findings on a machine that has no GPU.
 void check_replay(const test::Result& live) {
-#ifdef __SANITIZE_ADDRESS__  // There each run takes six times as long, so a sample has to do.
   static int calls = 0;
-  if (calls++ % 8 != 0) return;
-#endif
+  if (test::is_sanitized && calls++ % 8 != 0)
+    return;  // There each run takes several times as long.
   const Rig elsewhere = Rig::without_gpu();
   elsewhere.write("saved.json", live.out);
   const auto replayed = elsewhere.run("doctor --from saved.json --json");

@@ -109,7 +109,7 @@ inline std::vector<Scene> failures() {
       {"device.busy", "attribute.20=2", {}, "prohibited"},
       {"mps.unreachable", "fail=cuInit:805", {}, "/tmp/nvidia-mps"},
       {"uvm.hmm", "fail=cuInit:3", {}, "uvm_disable_hmm=1"},
-#ifndef __SANITIZE_ADDRESS__  // The sanitizer itself reserves terabytes.
+#ifndef CUDACTL_SANITIZED  // The sanitizer itself reserves terabytes.
       {"limit.address-space", "fail=cuInit:2", {}, "ulimit -v", "ulimit -v 2000000;"},
 #endif
       {"limit.open-files", "fail=cuInit:304", {}, "ulimit -n", "ulimit -n 40;"},

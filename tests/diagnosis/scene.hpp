@@ -8,13 +8,6 @@
 #include "support/vectors.hpp"
 
 /// A staged machine, and the finding that it should get.
-// GCC defines this itself.
-#ifdef __has_feature
-#if __has_feature(address_sanitizer) && !defined(__SANITIZE_ADDRESS__)
-#define __SANITIZE_ADDRESS__
-#endif
-#endif
-
 namespace cudactl::test::scenes {
 
 using Staging = std::function<void(Rig&)>;

@@ -1,3 +1,5 @@
+add_compile_options(-O1) # In every build: the tests spend more time in it than it takes to compile.
+
 # fake_library(TARGET FILE SOURCE...) builds tests/fake/FILE.
 function(fake_library target file)
   add_library(${target} SHARED ${ARGN})

@@ -36,6 +36,7 @@
 ///     hang=CALL  crash=CALL   it never returns; it raises SIGSEGV
 ///     kill=CALL               the process gets SIGKILL in it, as from the OOM killer
 ///     fail-nth=N              the Nth CUDA call fails, releases aside
+///     note-sites=1            notes "site N" where the Nth CUDA call has a new call stack
 ///     lost=1                  the GPU has fallen off the bus
 ///     trace=nvml              each NVML call is noted
 ///

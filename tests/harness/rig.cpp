@@ -194,6 +194,7 @@ Result Rig::shell(const std::string& script) const {
                 read(".err")};
   fake::Ledger ledger{};
   std::memcpy(static_cast<void*>(&ledger), read(".ledger").data(), sizeof ledger);
+  result.calls = ledger.calls;
   result.live_handles = ledger.live_handles;
   result.nth_failed = ledger.nth_failed > 0;
   result.notes = split(read(".ledger.notes"), '\n');

@@ -12,6 +12,12 @@
 
 namespace cudactl::test {
 
+#ifdef CUDACTL_SANITIZED
+inline constexpr bool is_sanitized = true;
+#else
+inline constexpr bool is_sanitized = false;
+#endif
+
 /// The directory of the test executable, in the build tree; the root of the sources.
 std::string test_directory();
 std::string source_directory();
@@ -26,6 +32,7 @@ struct Result {
   int status = 0;
   std::string out;
   std::string err;
+  std::int64_t calls = 0;         ///< Those to the fake driver that fail-nth counts.
   std::int64_t live_handles = 0;  ///< In the fake driver, when all had exited.
   bool nth_failed = false;        ///< The fake's fail-nth was reached.
   std::vector<std::string> notes;

@@ -1,10 +1,13 @@
 // The table of entry points, the faults that any call can have, and the count of live handles.
 
+#include <execinfo.h>
+
 #include <algorithm>
 #include <atomic>
 #include <map>
 #include <set>
 #include <thread>
+#include <vector>
 
 #include "fake.hpp"
 
@@ -71,6 +74,13 @@ const ErrorText& text_of(CUresult code) {
   return texts.at(code);
 }
 
+bool is_new_call_stack() {
+  static std::set<std::vector<void*>> seen;
+  std::vector<void*> stack(64);
+  stack.resize(::backtrace(stack.data(), static_cast<int>(stack.size())));
+  return seen.insert(std::move(stack)).second;
+}
+
 }  // namespace
 
 bool add_call(const char* name, int abi, void* function) {
@@ -83,7 +93,10 @@ void enter(const std::string& name) {
     throw Refusal{static_cast<CUresult>(*code)};
   }
   static const auto nth = machine().number("fail-nth", 0);
-  if (!is_release(name) && ++ledger().calls == nth) {
+  static const bool notes_sites = machine().number("note-sites", 0) != 0;
+  const std::int64_t count = is_release(name) ? -1 : ++ledger().calls;
+  if (notes_sites && count > 0 && is_new_call_stack()) note("site " + std::to_string(count));
+  if (count == nth) {
     ++ledger().nth_failed;
     note("failed " + name);
     throw Refusal{CUDA_ERROR_UNKNOWN};
