@@ -1,4 +1,4 @@
-"""env and jit on a container image, beside tar over its layers."""
+"""env and jit on a container image, beside unpacking and hashing its layers."""
 
 import json
 import tarfile
@@ -41,13 +41,16 @@ def layers_of(image: Path, scratch: Path) -> list[Path]:
 
 def measure(args: Namespace, scratch: Path) -> Iterator[Result]:
     for number, image in enumerate(args.image):
-        tar = [["tar", "-xOf", str(layer)] for layer in layers_of(image, scratch / str(number))]
+        layers = layers_of(image, scratch / str(number))
+        # cudactl verifies each layer's checksum, as a container engine does.
+        tools = (["tar", "-xOf"], ["openssl", "dgst", "-sha256"])
+        peers = [[*tool, str(layer)] for layer in layers for tool in tools]
         for command in ("env", "jit"):
             yield compare(
                 args,
-                f"{command} {image.name[:17]} / tar -xOf",
+                f"{command} {image.name[:17]} / tar+SHA",
                 [command, str(image), "--from", "h100"],
-                tar,
+                peers,
                 1.2,
                 slow=True,
                 most_mib=256,
