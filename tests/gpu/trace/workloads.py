@@ -117,7 +117,7 @@ def pageable(fixed: bool = False) -> Any:
 
 def allocation(fixed: bool = False) -> Any:
     torch = torch_module()
-    for _ in range(200):
+    for _ in range(2000):  # A cost is reported only from 1% of the whole run.
         total = torch.ones(16 << 20, device="cuda").sum()  # trace.allocation
         if not fixed:
             torch.cuda.empty_cache()
