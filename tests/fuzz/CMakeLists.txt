@@ -1,7 +1,7 @@
 # Each NAME.cpp here defines LLVMFuzzerTestOneInput, and `scripts/fuzz NAME` runs it. Comments at
 # its top say what it needs, so that little has to be built. Each may be repeated or left out:
-#   // Sources: logs/*.cpp host/pci.cpp      Under src/. All of support/ comes unasked.
-#   // Links: cudactl_gpucode cudactl::z      Whole layers, and libraries.
+#   // Sources: python/metadata.cpp          Under src/, and of no library that is linked.
+#   // Links: cudactl_logs cudactl::z        Layers and libraries. That of support/ comes unasked.
 #   // Seeds: cp "$root"/tests/saved/* .     A shell command that is run in the corpus.
 file(GLOB fuzzers CONFIGURE_DEPENDS *.cpp)
 

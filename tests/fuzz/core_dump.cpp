@@ -1,5 +1,4 @@
-// Sources: gpucode/core_dump.cpp gpucode/kernels.cpp loader/elf.cpp loader/line_table.cpp
-// Sources: files/region.cpp files/source.cpp
+// Links: cudactl_gpucode
 // Seeds: cp "$root"/tests/job/dumps/*.dump .
 
 #include "gpucode/core_dump.hpp"

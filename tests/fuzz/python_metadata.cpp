@@ -1,4 +1,4 @@
-// Sources: python/metadata.cpp python/requirement.cpp python/source.cpp catalog/libraries.cpp
+// Sources: python/metadata.cpp python/requirement.cpp python/source.cpp
 // Seeds: printf 'Name: a_b\nVersion: 1!1.2rc1.post2.dev3+cu128\n' > metadata
 // Seeds: printf 'Requires-Dist: c[d] (>=9.8,==1.*,~=1.2) ; extra == "x" or ' >> metadata
 // Seeds: printf '(os_name not in "y" and python_version < "3.9")\n\n' >> metadata
