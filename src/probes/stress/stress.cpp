@@ -96,7 +96,6 @@ std::string when_stopped(const GpuRun& run, const worker::Outcome& outcome) {
                  : "it happened under load";
 }
 
-/// Returns what each GPU's worker reported, and why it stopped if it did.
 /// The tests and the rules on one GPU's readings do not know where cudactl runs. `find_cause` does.
 Findings fitted_here(Findings findings) {
   static const host::Platform platform = host::read_platform();
@@ -104,6 +103,7 @@ Findings fitted_here(Findings findings) {
   return findings;
 }
 
+/// Returns what each GPU's worker reported, and why it stopped if it did.
 std::vector<Findings> burn_all(const Runner& runner, std::span<GpuRun> runs, Seconds duration) {
   std::vector<worker::Job> jobs;
   for (const GpuRun& run : runs) {
